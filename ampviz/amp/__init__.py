@@ -1,0 +1,1 @@
+"""The recursions. They see the data and never the truth."""

@@ -1,0 +1,16 @@
+"""Settings and a seed in, plain results out. The truth lives here and never reaches a solver.
+
+The module behind a page has a generator ``run(**controls)``. Each result it yields is complete
+enough to draw, and the last one is final. To cancel, stop consuming.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import TypeVar
+
+Result = TypeVar("Result")
+
+
+def final(results: Iterable[Result]) -> Result:
+    """Run an experiment to its end and return its last result."""
+    return deque(results, maxlen=1).pop()

@@ -1,0 +1,1 @@
+"""State evolution, potentials, thresholds and spectra. Nothing here runs a recursion on data."""

@@ -1,0 +1,1 @@
+"""The dashboard: figures, pages, and the shell around them."""
