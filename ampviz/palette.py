@@ -1,0 +1,19 @@
+"""One colour for each method, everywhere. Hues are Okabe and Ito's, safe for colour-blind eyes."""
+
+BLUE, VERMILION, GREEN = "#0c7fc4", "#d55e00", "#009e73"
+ORANGE, PURPLE, SKY = "#e69f00", "#cc79a7", "#56b4e9"
+GREY = "#858585"  # reads on light and on dark
+
+AMP = BLUE  # Bayes AMP, GAMP, the default CL-AMP, and their state evolution
+AMP_VARIANT = SKY  # soft-threshold AMP, the talk's CL-AMP
+NO_ONSAGER = VERMILION
+SPECTRAL = ORANGE  # the eigenvector, PCA
+BAYES = GREEN  # the best any method can do
+TRUTH = GREY
+
+DEGREE = PURPLE
+FISTA = PURPLE
+ISTA = VERMILION
+KMEANS = ORANGE
+KMEANS_SUBSAMPLE = VERMILION
+CL_OMPR = PURPLE
