@@ -1,0 +1,34 @@
+"""The `ampviz` command. Each subcommand is a module with `configure(parser)` and `run(args)`.
+
+Those modules import anything heavy inside `run`, so that `ampviz --help` answers at once.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+COMMANDS: tuple[str, ...] = (
+    # one module each, listed in the help in this order
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one subcommand and return the exit status."""
+    parser = argparse.ArgumentParser(
+        prog="ampviz", description="Approximate Message Passing, run against its theory."
+    )
+    subcommands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    modules = {name: import_module(f"ampviz.cli.{name}") for name in COMMANDS}
+    for name, module in modules.items():
+        summary = (module.__doc__ or "").partition("\n")[0]
+        module.configure(subcommands.add_parser(name, help=summary, description=module.__doc__))
+    args = parser.parse_args(arguments)
+    try:
+        modules[args.command].run(args)
+    except (ValueError, OSError) as error:
+        print(f"ampviz {args.command}: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
