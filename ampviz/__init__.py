@@ -16,7 +16,7 @@ _HOMES = {
     "glm_thresholds": "theory.glm_limits",
     "Sketch": "clustering.sketch",
     "SketchedKMeans": "clustering.estimator",
-    "page": "ui.pages",
+    "page": "ui.notebook",
 }
 __all__ = [*_SUBMODULES, *_HOMES]
 
