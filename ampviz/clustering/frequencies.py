@@ -1,0 +1,197 @@
+"""The frequencies w_m = g_m a_m of a sketch, with dense or Hadamard directions a_m."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ampviz import validation
+from ampviz.arrays import Array, streams
+from ampviz.clustering.radii import default_sketch_size, draw_radii
+
+DIRECTIONS = ("auto", "dense", "hadamard")
+BLOCK = 64
+# Up to here a dense product is about as quick, and Hadamard directions would repeat themselves.
+DENSE_FEATURES = 16
+# The decoder holds all M × N entries. This is twice the default for K = 50 and N = 1000.
+MAX_ENTRIES = 2**27
+# Variances are squares, and must stay well inside the range of float64.
+SMALLEST_SCALE, LARGEST_SCALE = 1e-140, 1e140
+
+
+def blocks_for(count: int) -> int:
+    return -(-count // BLOCK)
+
+
+@dataclass(frozen=True, eq=False)
+class Hadamard:
+    """Directions that cost six additions each, whatever N is.
+
+    A block maps x to H₆₄·(signs · x[picks]). With x padded to whole blocks, two layers of them
+    rotate it, so that a difference in one coordinate reaches all. The remaining blocks each give
+    64 directions. `picks` and `signs` have a row for each block.
+    """
+
+    n_features: int
+    picks: Array
+    signs: Array
+
+    def __post_init__(self) -> None:
+        # The compiled kernel trusts these indices.
+        mixing = blocks_for(validation.integer("n_features", self.n_features))
+        shape = self.picks.shape
+        if shape[1:] != (BLOCK,) or shape[0] <= 2 * mixing or self.signs.shape != shape:
+            raise ValueError(f"picks and signs must be over {2 * mixing} rows of {BLOCK} entries")
+        if not ((self.picks >= 0) & (self.picks < mixing * BLOCK)).all():
+            raise ValueError(f"picks must be between 0 and {mixing * BLOCK - 1}")
+        if self.picks.dtype.kind != "i" or not (np.abs(self.signs) == 1).all():
+            raise ValueError("picks must be integers, and signs must be 1 or −1")
+
+    @classmethod
+    def draw(cls, size: int, n_features: int, rng: np.random.Generator) -> "Hadamard":
+        mixing = blocks_for(n_features)
+        # Picks that run through a permutation make each `mixing` blocks an orthogonal map.
+        orders = [rng.permutation(mixing * BLOCK) for _ in range(3 + blocks_for(size) // mixing)]
+        picks = np.reshape(orders, (-1, BLOCK))[: 2 * mixing + blocks_for(size)]
+        return cls(n_features, picks, rng.choice(np.int8([-1, 1]), picks.shape))
+
+    def matrix(self) -> Array:
+        """The whole transform, a row for each direction. The rows are not of unit length."""
+        two = np.array([[1.0, 1.0], [1.0, -1.0]])
+        eight = np.kron(two, np.kron(two, two))
+        hadamard = np.kron(eight, eight)
+        mixing = blocks_for(self.n_features)
+        image = np.eye(mixing * BLOCK, self.n_features)
+        for layer in np.split(np.arange(len(self.picks)), [mixing, 2 * mixing]):
+            source, image = image, np.empty((len(layer) * BLOCK, self.n_features))
+            for block, target in zip(layer, np.split(image, len(layer)), strict=True):
+                np.matmul(hadamard * self.signs[block], source[self.picks[block]], out=target)
+        return image
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Frequencies:
+    """w_m = g_m a_m: M `radii`, and `directions` as an M × N matrix or a `Hadamard` transform.
+
+    Each direction is scaled to unit length. `scale` is the σ of the data they are meant for: the
+    root of its mean variance per coordinate.
+
+    >>> Frequencies.draw(np.ones(100), n_clusters=10)
+    <Frequencies: 1,280 Hadamard directions in 100 dimensions, for scale 1>
+    """
+
+    radii: Array
+    directions: Array | Hadamard
+    scale: float
+
+    def __post_init__(self) -> None:
+        validation.number("scale", self.scale, SMALLEST_SCALE, LARGEST_SCALE)
+        validation.finite_array("radii", self.radii, ndim=1)
+        if isinstance(self.directions, Hadamard):
+            given = len(self.directions.picks) - 2 * blocks_for(self.n_features)
+            matching = given == blocks_for(self.size)
+        else:
+            matching = len(validation.finite_array("directions", self.directions, 2)) == self.size
+        if not matching:
+            raise ValueError(f"there must be one direction for each of the {self.size} radii")
+        _check_entries(self.size, self.n_features)
+
+    @classmethod
+    def draw(
+        cls,
+        variances: ArrayLike,
+        n_clusters: int,
+        size: int | None = None,
+        directions: str = "auto",
+        seed: int = 0,
+    ) -> "Frequencies":
+        """Frequencies for up to `n_clusters` clusters in data whose coordinates have `variances`.
+
+        "auto" directions are dense up to 16 dimensions, and Hadamard above.
+        """
+        variances = validation.finite_array("variances", variances, ndim=1).astype(float)
+        validation.number("the least of the variances", variances.min(), low=0)
+        n_features = len(variances)
+        default = default_sketch_size(n_clusters, n_features)
+        size = default if size is None else validation.integer("sketch size", size)
+        _check_entries(size, n_features)
+        validation.one_of("directions", directions, DIRECTIONS)
+        if directions == "hadamard" and n_features <= DENSE_FEATURES:
+            raise ValueError(f"Hadamard directions need more than {DENSE_FEATURES} dimensions")
+        # The decoder takes the first trial of the same seed.
+        for_radii, for_directions = streams(seed, 2, trial=1)
+        radii = draw_radii(size, variances, n_clusters, for_radii)
+        scale = float(np.sqrt(variances.mean())) or 1.0
+        if directions == "dense" or n_features <= DENSE_FEATURES:
+            return cls(radii, for_directions.standard_normal((size, n_features)), scale)
+        return cls(radii, Hadamard.draw(size, n_features, for_directions), scale)
+
+    @property
+    def size(self) -> int:
+        return len(self.radii)
+
+    @property
+    def n_features(self) -> int:
+        if isinstance(self.directions, Hadamard):
+            return self.directions.n_features
+        return int(self.directions.shape[1])
+
+    @property
+    def matrix(self) -> Array:
+        """The w_m as rows, M × N."""
+        return self._expanded[0]
+
+    @property
+    def gains(self) -> Array:
+        """What each row of `directions` is multiplied by to give w_m."""
+        return self._expanded[1]
+
+    @cached_property
+    def _expanded(self) -> tuple[Array, Array]:
+        if isinstance(self.directions, Hadamard):
+            rows = self.directions.matrix()[: self.size]
+        else:
+            rows = self.directions.astype(float)
+        lengths = np.sqrt(np.einsum("mn,mn->m", rows, rows))
+        gains = self.radii / np.where(lengths > 0, lengths, 1)
+        rows *= gains[:, None]
+        rows.flags.writeable = False
+        return rows, gains
+
+    def arrays(self) -> dict[str, Array]:
+        """The arrays that determine the frequencies, by name."""
+        if isinstance(self.directions, Hadamard):
+            picks, signs = self.directions.picks, self.directions.signs
+            return {"radii": self.radii, "picks": picks, "signs": signs}
+        return {"radii": self.radii, "directions": self.directions}
+
+    def __eq__(self, other: object) -> bool:
+        """Equal but for the last bits, in which two machines' draws from one seed may differ."""
+        if not isinstance(other, Frequencies) or self is other:
+            return self is other
+        ours, theirs = self.arrays(), other.arrays()
+        return (
+            (self.size, self.n_features) == (other.size, other.n_features)
+            and ours.keys() == theirs.keys()
+            and all(np.allclose(ours[name], theirs[name], rtol=1e-10, atol=0) for name in ours)
+        )
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Dask sends these to its workers, which is cheap without the expanded matrix.
+        return Frequencies, (self.radii, self.directions, self.scale)
+
+    def __repr__(self) -> str:
+        kind = "Hadamard" if isinstance(self.directions, Hadamard) else "dense"
+        return (
+            f"<Frequencies: {self.size:,} {kind} directions in {self.n_features:,} dimensions, "
+            f"for scale {self.scale:.6g}>"
+        )
+
+
+def _check_entries(size: int, n_features: int) -> None:
+    if size * n_features > MAX_ENTRIES:
+        raise ValueError(
+            f"a sketch size of {size:,} in {n_features:,} dimensions is above the limit of "
+            f"{MAX_ENTRIES:,} for their product; use fewer clusters or columns, or a shorter sketch"
+        )

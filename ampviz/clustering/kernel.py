@@ -1,0 +1,182 @@
+"""The sketch's inner loop, fused in Numba: centre, project, take cosine and sine, add up.
+
+Rows are handled a tile at a time. A tile is stored transposed, one line of `TILE` samples for each
+coordinate, so every inner loop runs over samples, stays in cache and compiles to vector
+instructions. `scan.py` has the same sums in three lines of NumPy.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from ampviz.arrays import Array
+from ampviz.clustering.frequencies import BLOCK
+
+TILE = 128
+LINE = TILE + 16  # lines a power of two apart would fight over the same cache sets
+
+# Chebyshev fits on |r| ≤ ½, lowest power first, each with a leading coefficient of one:
+# sin πr = SINE_GAIN · r · S(r²) to 6e-7, and cos πr = COSINE_GAIN · C(r²) to 5e-8.
+SINE_GAIN, COSINE_GAIN = -0.5546088517, 0.2196896111
+S0, S1, S2 = np.float32([-5.66450024, 9.31673068, -4.58320681])
+C0, C1, C2, C3 = np.float32([4.55187639, -22.462568, 18.4733877, -6.06253778])
+
+
+def _compiled(function: Callable[..., Any]) -> Any:
+    # Sums may be reordered, but NaN must survive: it is how a bad value is noticed for free.
+    options = {"nogil": True, "fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        return numba.njit(**options)(function)
+
+
+@_compiled
+def add_up(
+    rows: Array,
+    weights: Array,
+    origin: Array,
+    unit: float,
+    dense: Array,
+    picks: Array,
+    signs: Array,
+    turns: Array,
+) -> tuple[Array, Array]:
+    """Σ w·exp(2πj·turns·z), and Σ w·x with Σ w·x², for x = (row − origin)/unit.
+
+    z is `dense` times x or, where `dense` is empty, the Hadamard transform of x that `picks` and
+    `signs` describe.
+    """
+    n_features, size = rows.shape[1], len(turns)
+    n_blocks = -(-n_features // BLOCK)
+    tile, half_mixed, mixed, z = _lines(n_blocks), _lines(n_blocks), _lines(n_blocks), _lines(1)
+    w = np.zeros(TILE, np.float32)
+    waves, powers = np.zeros((2, size)), np.zeros((2, n_features))
+    for start in range(0, len(rows), TILE):
+        count = min(TILE, len(rows) - start)
+        for t in range(TILE):  # what the last tile leaves over has no weight
+            w[t] = weights[start + t] if t < count else 0
+        _transpose(rows[start : start + count], origin, 1 / unit, tile)
+        _add_powers(tile, w, powers)
+        if not len(dense):
+            for b in range(n_blocks):
+                _hadamard(tile, picks[b], signs[b], half_mixed[b * BLOCK * LINE :])
+            for b in range(n_blocks):
+                second = n_blocks + b
+                _hadamard(half_mixed, picks[second], signs[second], mixed[b * BLOCK * LINE :])
+        for m in range(0, size, BLOCK):
+            if len(dense):
+                _product(tile, dense[m : m + BLOCK], z)
+            else:
+                b = 2 * n_blocks + m // BLOCK
+                _hadamard(mixed, picks[b], signs[b], z)
+            _add_waves(z, turns[m : m + BLOCK], w, waves[0, m:], waves[1, m:])
+    # cos 2πr = 1 − 2 sin² πr and sin 2πr = 2 sin πr cos πr.
+    total = 0.0
+    for weight in weights:
+        total += weight
+    return total - 2 * SINE_GAIN**2 * waves[0] + 2j * SINE_GAIN * COSINE_GAIN * waves[1], powers
+
+
+@_compiled
+def _lines(n_blocks: int) -> Array:
+    """Zeroed room for whole blocks of lines, starting on a cache line."""
+    room = np.zeros(n_blocks * BLOCK * LINE + 16, np.float32)
+    return room[(-np.int64(room.ctypes.data) % 64) // 4 :]
+
+
+@_compiled
+def _at(line: int, t: int) -> np.uint64:
+    """Where sample t of a line is. Unsigned, as a test for negative indices stops vectorising."""
+    return np.uint64(line * LINE + t)
+
+
+@_compiled
+def _transpose(rows: Array, origin: Array, gain: float, tile: Array) -> None:
+    """Subtract in float64 and only then round, so a far origin costs no precision."""
+    for t in range(len(rows)):
+        for n in range(rows.shape[1]):
+            tile[_at(n, t)] = (rows[t, n] - origin[n]) * gain
+
+
+@_compiled
+def _add_powers(tile: Array, w: Array, powers: Array) -> None:
+    for n in range(powers.shape[1]):
+        first = second = np.float32(0)
+        for t in range(TILE):
+            x = tile[_at(n, t)]
+            first += w[t] * x
+            second += w[t] * x * x
+        powers[0, n] += first
+        powers[1, n] += second
+
+
+@_compiled
+def _product(x: Array, dense: Array, z: Array) -> None:
+    """z = dense · x, four coordinates at a time; `dense` is padded to suit."""
+    for m in range(len(dense)):
+        for t in range(TILE):
+            z[_at(m, t)] = 0
+        for n in range(0, dense.shape[1], 4):
+            a, b, c, d = dense[m, n], dense[m, n + 1], dense[m, n + 2], dense[m, n + 3]
+            for t in range(TILE):
+                pair = a * x[_at(n, t)] + b * x[_at(n + 1, t)]
+                z[_at(m, t)] += pair + c * x[_at(n + 2, t)] + d * x[_at(n + 3, t)]
+
+
+@_compiled
+def _hadamard(x: Array, picks: Array, signs: Array, z: Array) -> None:
+    """z = H₆₄ · (signs · x[picks]), in two passes since H₆₄ = H₈ ⊗ H₈."""
+    for i in range(0, BLOCK, 8):
+        p0, p1, p2, p3, p4, p5, p6, p7 = _eight(picks, i, 1)
+        s0, s1, s2, s3, s4, s5, s6, s7 = _eight(signs, i, 1)
+        for t in range(TILE):
+            a, b = s0 * x[_at(p0, t)], s1 * x[_at(p1, t)]
+            c, d = s2 * x[_at(p2, t)], s3 * x[_at(p3, t)]
+            e, f = s4 * x[_at(p4, t)], s5 * x[_at(p5, t)]
+            g, h = s6 * x[_at(p6, t)], s7 * x[_at(p7, t)]
+            sums = _butterflies((a, b, c, d, e, f, g, h))
+            for k in range(8):
+                z[_at(i + k, t)] = sums[k]
+    for i in range(8):
+        for t in range(TILE):
+            sums = _butterflies(_eight(z, i * LINE + t, 8 * LINE))
+            for k in range(8):
+                z[_at(i + 8 * k, t)] = sums[k]
+
+
+@_compiled
+def _eight(values: Array, start: int, step: int) -> tuple[Any, ...]:
+    """Eight evenly spaced entries as a tuple, which lives in registers."""
+    v, i, s = values, np.uint64(start), np.uint64(step)
+    j = np.uint64(start + 4 * step)
+    return v[i], v[i + s], v[i + s + s], v[j - s], v[j], v[j + s], v[j + s + s], v[j + s + s + s]
+
+
+@_compiled
+def _butterflies(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """H₈ times eight numbers."""
+    a, b, c, d, e, f, g, h = values
+    a, b, c, d, e, f, g, h = a + b, a - b, c + d, c - d, e + f, e - f, g + h, g - h
+    a, b, c, d, e, f, g, h = a + c, b + d, a - c, b - d, e + g, f + h, e - g, f - h
+    return a + e, b + f, c + g, d + h, a - e, b - f, c - g, d - h
+
+
+@_compiled
+def _add_waves(z: Array, turns: Array, w: Array, squares: Array, products: Array) -> None:
+    """Add Σ w·sin² and Σ w·sin·cos of half the phase, which needs shorter polynomials."""
+    for m in range(len(turns)):
+        square = product = np.float32(0)
+        for t in range(TILE):
+            phase = turns[m] * z[_at(m, t)]
+            r = phase - np.rint(phase)  # whole turns drop out exactly
+            q = r * r
+            sine = r * (S0 + q * (S1 + q * (S2 + q)))
+            cosine = C0 + q * (C1 + q * (C2 + q * (C3 + q)))
+            weighted = w[t] * sine
+            square += weighted * sine
+            product += weighted * cosine
+        squares[m] += square
+        products[m] += product

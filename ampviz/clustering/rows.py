@@ -1,0 +1,122 @@
+"""Rows of data before they are sketched: checks that cost no pass, samples, and pieces."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ampviz import validation
+from ampviz.arrays import Array
+
+PILOT_ROWS = 4096
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+Result = TypeVar("Result")
+
+
+def as_rows(X: Any) -> Array:
+    """X as a two-dimensional array of real numbers, neither copied nor read if it is one."""
+    if hasattr(X, "toarray"):
+        raise ValueError("X is sparse; pass dense rows, a chunk at a time if they are many")
+    if np.ma.is_masked(X):
+        X = X.astype(float).filled(np.nan)
+    if hasattr(X, "select_dtypes"):
+        check_numeric_columns(X)
+        if not all(dtype == np.float32 for dtype in X.dtypes):
+            X = X.to_numpy(float, na_value=np.nan)
+    rows = np.asarray(X)
+    if rows.dtype.kind == "O":
+        rows = validation.finite_array("X", rows)
+    if rows.dtype.kind not in "fiub":
+        raise ValueError(f"X must hold real numbers, not {rows.dtype}")
+    if rows.ndim != 2 or not rows.shape[1]:
+        raise ValueError(f"X must have shape (rows, columns), got {rows.shape}")
+    return rows
+
+
+def check_numeric_columns(frame: Any) -> None:
+    if others := [str(name) for name, dtype in frame.dtypes.items() if dtype.kind not in "fiub"]:
+        raise ValueError(f"these columns of X are not numeric: {', '.join(others)}")
+
+
+def column_names(X: Any) -> tuple[str, ...]:
+    """A data frame's column names, if they are all text."""
+    names = tuple(getattr(X, "columns", ()))
+    return names if all(isinstance(name, str) for name in names) else ()
+
+
+def as_weights(weights: ArrayLike | None, count: int) -> Array | None:
+    if weights is None or not count:
+        return None
+    weights = validation.finite_array("weights", weights, ndim=1).astype(float, copy=False)
+    if len(weights) != count:
+        raise ValueError(f"weights has {len(weights):,} entries, but X has {count:,} rows")
+    if weights.min() < 0:
+        raise ValueError(f"weights[{weights.argmin()}] is negative")
+    return weights
+
+
+def check_finite(rows: Array, first_row: int = 0) -> None:
+    """Name the first NaN or infinity of a piece that starts at `first_row` of X."""
+    if len(bad := np.argwhere(~np.isfinite(rows))):
+        row, column = bad[0]
+        kind = "NaN" if np.isnan(rows[row, column]) else "infinite"
+        raise ValueError(f"X[{first_row + row}, {column}] is {kind}; X must be finite")
+
+
+def spread_indices(total: int, count: int) -> Array:
+    """One index from each of `count` equal stretches, out of step with any period in the data."""
+    if total <= count:
+        return np.arange(total)
+    stretch = np.arange(count)
+    return ((stretch + stretch * _GOLDEN_RATIO % 1) * (total / count)).astype(np.int64)
+
+
+def pilot_variances(rows: Any, weights: Any = None) -> Array:
+    """Each column's variance, estimated from rows taken across a NumPy or Dask array."""
+    chosen = spread_indices(len(rows), PILOT_ROWS)
+    sample = np.asarray(rows[chosen], float)
+    shares = np.ones(len(chosen)) if weights is None else np.asarray(weights[chosen], float)
+    # Bad values are left for the full pass, which can say where the first one is.
+    usable = np.isfinite(sample).all(axis=1) & np.isfinite(shares) & (shares > 0)
+    if not usable.any():
+        return np.zeros(rows.shape[1])
+    sample, shares = sample[usable], shares[usable] / shares[usable].max()
+    sample -= sample[0]  # a constant column is now exactly zero
+    with np.errstate(over="ignore", invalid="ignore"):
+        sample -= np.average(sample, axis=0, weights=shares)
+        return check_range(np.average(sample**2, axis=0, weights=shares), sample)
+
+
+def check_range(variances: Array, deviations: Array) -> Array:
+    """Refuse data whose squares overflow or vanish in float64."""
+    largest = np.abs(deviations).max()
+    if not np.isfinite(variances).all() or largest > 1e130 or 0 < largest < 1e-130:
+        raise ValueError(f"X varies by {largest:.1g}, outside 1e-130 to 1e130; change its units")
+    return variances
+
+
+def in_pieces(
+    work: Callable[[slice], Result], count: int, step: int, threads: int | None
+) -> Iterator[Result]:
+    """`work` on each `step` rows, in order. No piece depends on the number of threads."""
+    pieces = [slice(start, start + step) for start in range(0, count, step)]
+    threads = _all_cores() if threads is None else validation.integer("threads", threads)
+    if min(threads, len(pieces)) <= 1:
+        yield from map(work, pieces)
+        return
+    # Plain threads, as Numba's own parallel loops can abort when two callers use them at once.
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield from pool.map(work, pieces)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _all_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
