@@ -17,3 +17,14 @@ ISTA = VERMILION
 KMEANS = ORANGE
 KMEANS_SUBSAMPLE = VERMILION
 CL_OMPR = PURPLE
+
+GROUPS = (BLUE, ORANGE, GREEN, PURPLE, VERMILION, SKY, "#c9bd1f", "#8c6d4f", "#7a5fd0", GREY)
+PICTURE = tuple(f"#{level:02x}{level:02x}{level:02x}" for level in range(0, 256, 5))
+
+
+def ramp(color: str) -> tuple[str, ...]:
+    """From nearly clear to `color`, so that low values melt into a light or a dark page."""
+    return tuple(f"{color}{opacity:02x}" for opacity in range(15, 256, 8))
+
+
+DIVERGING = (*reversed(ramp(VERMILION)), *ramp(BLUE))

@@ -1,0 +1,135 @@
+"""A page's inputs. Whether a value comes from a widget, a link or Python, `parse` is its gate."""
+
+import base64
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+from ampviz import validation
+
+Settings = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Control(ABC):
+    """`name` is the key in links and the experiment's argument.
+
+    A `folded` control waits under "More". One with `when` shows only while it changes the result.
+    """
+
+    name: str
+    label: str
+    default: Any
+    _: KW_ONLY
+    folded: bool = False
+    when: Callable[[Settings], bool] | None = None
+
+    in_link: ClassVar[bool] = True
+
+    @abstractmethod
+    def parse(self, value: object) -> Any:
+        """The value the experiment gets, or a ValueError that names this control."""
+
+    def applies(self, settings: Settings) -> bool:
+        return self.when is None or self.when(settings)
+
+
+@dataclass(frozen=True)
+class Slider(Control):
+    """A number from `low` to `high`, whole if `default` is an int. `play` adds play buttons."""
+
+    low: float
+    high: float
+    step: float = 1
+    _: KW_ONLY
+    log: bool = False
+    play: bool = False
+
+    def parse(self, value: object) -> float:
+        if isinstance(value, str):
+            try:
+                value = float(value)
+            except ValueError:
+                raise ValueError(f"{self.name} must be a number, got {value!r}") from None
+        check = validation.integer if isinstance(self.default, int) else validation.number
+        return check(self.name, value, self.low, self.high)
+
+    @property
+    def stops(self) -> list[float]:
+        """Where the thumb can rest. A link may also hold a value between two stops."""
+        if self.log:
+            round_numbers = [m * 10.0**e for e in range(-12, 13) for m in (1, 1.5, 2, 3, 5, 7)]
+        else:
+            count = round((self.high - self.low) / self.step)
+            round_numbers = [self.low + i * self.step for i in range(count)]
+        stops = {float(f"{x:.12g}") for x in round_numbers if self.low < x < self.high}
+        if isinstance(self.default, int):
+            stops = {x for x in stops if x.is_integer()}
+        return sorted({*stops, self.low, self.default, self.high})
+
+
+@dataclass(frozen=True)
+class Seed(Slider):
+    """A whole number typed in, with a button for the next one."""
+
+    name: str = "seed"
+    label: str = "Seed"
+    default: int = 0
+    low: float = 0
+    high: float = 2**31 - 1
+    _: KW_ONLY
+    folded: bool = True
+
+
+@dataclass(frozen=True)
+class Choice(Control):
+    """One of `options`, a mapping from value to label. An instance of `own` is also accepted."""
+
+    options: Mapping[str, str]
+    _: KW_ONLY
+    own: type | None = None
+
+    def parse(self, value: object) -> object:
+        if self.own is not None and isinstance(value, self.own):
+            return value
+        return validation.one_of(self.name, value, self.options)
+
+
+@dataclass(frozen=True)
+class Switch(Control):
+    def parse(self, value: object) -> bool:
+        spelling = str(value).lower()
+        if spelling not in ("true", "1", "on", "false", "0", "off"):
+            raise ValueError(f"{self.name} must be true or false, got {value!r}")
+        return spelling in ("true", "1", "on")
+
+
+@dataclass(frozen=True)
+class Text(Control):
+    placeholder: str = ""
+    longest: ClassVar[int] = 2000
+
+    def parse(self, value: object) -> str:
+        if not isinstance(value, str) or len(value) > self.longest:
+            raise ValueError(f"{self.name} must be text of at most {self.longest} characters")
+        return value
+
+
+@dataclass(frozen=True)
+class Upload(Control):
+    """A visitor's file, as (name, bytes), or None. It stays with that visitor."""
+
+    megabytes: int
+    suffixes: Sequence[str]
+    in_link: ClassVar[bool] = False
+
+    def parse(self, value: object) -> tuple[str, bytes] | None:
+        match value:
+            case None:
+                return None
+            case {"name": str(name), "base64": str(encoded)}:
+                return self.parse((name, base64.b64decode(encoded)))
+            case (str(name), bytes(content)) if len(content) <= self.megabytes * 10**6:
+                return name, content
+        raise ValueError(f"{self.name} must be a file of at most {self.megabytes} MB")

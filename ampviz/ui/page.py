@@ -1,0 +1,79 @@
+"""What a page declares. The shell does the rest: widgets, links, background runs and exports."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
+from typing import Any
+
+from ampviz.ui.controls import Control, Settings
+from ampviz.ui.plots.figure import Drawing, Figure, Plot
+
+Call = partial[Iterator[Any]]
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A "try this" button: the defaults, with these changes."""
+
+    label: str
+    settings: Settings
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One result, ready to show. A figure missing from `plots` is hidden.
+
+    `table` has a header row first. `downloads` maps a CSV file's name to its rows.
+    """
+
+    sentence: str
+    plots: Mapping[str, Plot]
+    _: KW_ONLY
+    progress: float = 1.0
+    table: Sequence[Sequence[str]] = ()
+    downloads: Mapping[str, Sequence[Sequence[object]]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Page:
+    """`run(**settings)` yields results, and `draw(result, settings)` turns each into a frame.
+
+    Give `plan` instead of `run` when settings choose the experiment or only affect drawing.
+    `megabytes` estimates a run's peak memory. Text between $ signs in `notes` is TeX.
+    """
+
+    slug: str
+    equations: Sequence[str]
+    notes: str
+    controls: Sequence[Control]
+    presets: Sequence[Preset]
+    figures: Sequence[Figure]
+    draw: Callable[[Any, Settings], Frame]
+    run: Callable[..., Iterator[Any]] | None = None
+    plan: Callable[[Settings], Call] | None = None
+    megabytes: Callable[[Settings], float] = lambda settings: 0
+    footnote: str = ""
+    columns: int = 2
+
+    @property
+    def defaults(self) -> dict[str, Any]:
+        return {control.name: control.default for control in self.controls}
+
+    def parse(self, values: Mapping[str, object]) -> dict[str, Any]:
+        """The defaults, overridden by `values`; a ValueError names any that is not allowed."""
+        controls = {control.name: control for control in self.controls}
+        for name in values.keys() - controls.keys():
+            raise ValueError(f"this page has no setting {name!r}; it has {', '.join(controls)}")
+        return self.defaults | {name: controls[name].parse(value) for name, value in values.items()}
+
+    def call(self, settings: Settings) -> Call:
+        """The experiment that these settings ask for, not yet started."""
+        if self.run is not None:
+            return partial(self.run, **settings)
+        if self.plan is None:
+            raise TypeError("a page needs either run or plan")
+        return self.plan(settings)
+
+    def drawings(self, frame: Frame) -> dict[str, Drawing]:
+        figures = {figure.name: figure for figure in self.figures}
+        return {name: figures[name].fill(plot) for name, plot in frame.plots.items()}

@@ -1,0 +1,1 @@
+"""Figures: declared once, drawn live in the browser and on paper by Matplotlib."""

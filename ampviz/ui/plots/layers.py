@@ -1,0 +1,282 @@
+"""The marks a figure is made of. Theory is a line and simulation is points.
+
+A layer holds style only. Its data arrives with each frame, as the tuple its docstring shows.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import holoviews as hv
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ampviz import palette
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Columns = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Layer(ABC):
+    """`label` is the layer's key in a frame, and its legend entry unless `legend` is false."""
+
+    label: str
+    color: str = palette.GREY
+    _: KW_ONLY
+    alpha: float = 1.0
+    legend: bool = True
+
+    # The columns of the Bokeh glyph that HoloViews makes, by the axis they lie on.
+    x_columns: ClassVar[tuple[str, ...]] = ("x",)
+    y_columns: ClassVar[tuple[str, ...]] = ("y",)
+    other_columns: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def element(self) -> hv.Element:
+        """A styled HoloViews element with placeholder data."""
+
+    @abstractmethod
+    def paint(self, axes: "Axes", columns: Columns) -> None:
+        """Draw the same thing with Matplotlib."""
+
+    def columns(self, *data: Any) -> Columns:
+        return dict(zip(("x", "y"), _aligned(*data), strict=True))
+
+    def empty(self) -> Columns:
+        return {name: [] for name in (*self.x_columns, *self.y_columns, *self.other_columns)}
+
+    def legend_entries(self) -> list[tuple[str, str]]:
+        """The legend's entries, as (label, colour)."""
+        return [(self.label, self.color)] if self.legend else []
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stroke(Layer):
+    dashed: bool = False
+    width: float = 2.0
+
+    def _style(self) -> dict[str, Any]:
+        dash = "dashed" if self.dashed else "solid"
+        return {
+            "color": self.color,
+            "alpha": self.alpha,
+            "line_width": self.width,
+            "line_dash": dash,
+        }
+
+    def pen(self) -> dict[str, Any]:
+        dash = "--" if self.dashed else "-"
+        return {"color": self.color, "alpha": self.alpha, "lw": 0.75 * self.width, "ls": dash}
+
+
+class Line(Stroke):
+    """(x, y)"""
+
+    def element(self) -> hv.Element:
+        return hv.Curve([(1, 1), (2, 2)]).opts(**self._style())
+
+    def paint(self, axes: "Axes", columns: Columns) -> None:
+        axes.plot(columns["x"], columns["y"], **self.pen())
+
+
+class Lines(Stroke):
+    """(list of x, list of y): several separate lines in one style."""
+
+    x_columns, y_columns = ("xs",), ("ys",)
+
+    def columns(self, *data: Any) -> Columns:
+        lines = [_aligned(x, y) for x, y in zip(*data, strict=True)]
+        return {"xs": [x for x, _ in lines], "ys": [y for _, y in lines]}
+
+    def element(self) -> hv.Element:
+        return hv.Path([[(1, 1), (2, 2)]]).opts(**self._style())
+
+    def paint(self, axes: "Axes", columns: Columns) -> None:
+        for x, y in zip(columns["xs"], columns["ys"], strict=True):
+            axes.plot(x, y, **self.pen())
+
+
+class Rules(Stroke):
+    """(x,): vertical lines, for thresholds. They do not stretch the axis."""
+
+    y_columns = ()
+
+    def columns(self, *data: Any) -> Columns:
+        return {"x": _aligned(*data)[0]}
+
+    def element(self) -> hv.Element:
+        return hv.VLines([1.0]).opts(**self._style())
+
+    def paint(self, axes: "Axes", columns: Columns) -> None:
+        for x in columns["x"]:
+            axes.axvline(x, **self.pen())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Points(Layer):
+    """(x, y), or with `grouped`, (x, y, group): whole numbers that each get a colour."""
+
+    size: float = 6
+    marker: str = "circle"  # or ring, square, diamond, triangle, x
+    grouped: bool = False
+
+    other_columns = ("group",)
+
+    def columns(self, *data: Any) -> Columns:
+        if not self.grouped:
+            return super().columns(*data)
+        x, y, group = _aligned(*data)
+        return {"x": x, "y": y, "group": group % len(palette.GROUPS)}
+
+    def element(self) -> hv.Element:
+        points = hv.Points([(1, 1, 0)], vdims=["group"] * self.grouped)
+        points = points.opts(size=self.size, alpha=self.alpha, color=self.color)
+        if self.grouped:
+            limits = (-0.5, len(palette.GROUPS) - 0.5)
+            points = points.opts(color="group", cmap=list(palette.GROUPS), clim=limits)
+        if self.marker == "ring":
+            return points.opts(fill_alpha=0, line_width=2)
+        return points.opts(marker=self.marker, line_width=2.5 if self.marker == "x" else 0)
+
+    def nib(self) -> dict[str, Any]:
+        return {
+            "marker": {"square": "s", "diamond": "d", "triangle": "^", "x": "x"}.get(
+                self.marker, "o"
+            ),
+            "fillstyle": "none" if self.marker == "ring" else "full",
+            "markeredgewidth": 1.5 if self.marker in ("ring", "x") else 0,
+        }
+
+    def paint(self, axes: "Axes", columns: Columns) -> None:
+        groups = columns.get("group", np.zeros(len(columns["x"])))
+        for group in np.unique(groups):
+            x, y = columns["x"][groups == group], columns["y"][groups == group]
+            color = palette.GROUPS[int(group)] if self.grouped else self.color
+            axes.plot(x, y, ls="", ms=0.75 * self.size, color=color, alpha=self.alpha, **self.nib())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Band(Layer):
+    """(x, low, high): the spread over seeds."""
+
+    alpha: float = 0.2
+
+    def columns(self, *data: Any) -> Columns:
+        x, low, high = _aligned(*data)
+        return {"x": np.concatenate([x, x[::-1]]), "y": np.concatenate([low, high[::-1]])}
+
+    def element(self) -> hv.Element:
+        area = hv.Area([(1, 1, 2), (2, 1, 2)], vdims=["y", "high"])
+        return area.opts(color=self.color, alpha=self.alpha, line_alpha=0)
+
+    def paint(self, axes: "Axes", columns: Columns) -> None:
+        axes.fill(columns["x"], columns["y"], color=self.color, alpha=self.alpha, lw=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bars(Layer):
+    """(edges, heights): a histogram."""
+
+    alpha: float = 0.45
+
+    x_columns, y_columns = ("left", "right"), ("bottom", "top")
+
+    def columns(self, *data: Any) -> Columns:
+        left, right, top = _aligned(data[0][:-1], data[0][1:], data[1])
+        return {"left": left, "right": right, "bottom": np.zeros_like(top), "top": top}
+
+    def element(self) -> hv.Element:
+        bars = hv.Rectangles([(1, 1, 2, 2)])
+        return bars.opts(color=self.color, alpha=self.alpha, line_alpha=0)
+
+    def paint(self, axes: "Axes", columns: Columns) -> None:
+        edges = np.append(columns["left"], columns["right"][-1])
+        axes.stairs(columns["top"], edges, fill=True, color=self.color, alpha=self.alpha, lw=0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Labels(Layer):
+    """(x, y, text): words inside the plot."""
+
+    legend: bool = False
+    points: int = 10
+
+    other_columns = ("Label",)
+
+    def columns(self, *data: Any) -> Columns:
+        return {**super().columns(*data[:2]), "Label": [str(text) for text in data[2]]}
+
+    def element(self) -> hv.Element:
+        labels = hv.Labels([(1, 1, "")])
+        return labels.opts(text_color=self.color, text_font_size=f"{self.points}pt")
+
+    def paint(self, axes: "Axes", columns: Columns) -> None:
+        style: dict[str, Any] = {"color": self.color, "size": 0.9 * self.points}
+        for x, y, text in zip(columns["x"], columns["y"], columns["Label"], strict=True):
+            axes.text(x, y, text, ha="center", va="center", parse_math=False, **style)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Image(Layer):
+    """(values, (left, bottom, right, top)). Row 0 is at the bottom; NaN is left blank.
+
+    `colors` span `limits`. With `names`, each colour is a class in the legend. On a log axis the
+    cells are evenly spaced in the logarithm.
+    """
+
+    colors: Sequence[str] = palette.PICTURE
+    limits: tuple[float, float] = (0.0, 1.0)
+    names: Sequence[str] = ()
+
+    other_columns = ("image", "dw", "dh")
+
+    def columns(self, *data: Any) -> Columns:
+        values, (left, bottom, right, top) = data
+        below_the_scale = 2 * self.limits[0] - self.limits[1]
+        image = np.nan_to_num(np.clip(values, *self.limits), nan=below_the_scale)
+        x, y, dw, dh = _aligned(left, bottom, right - left, top - bottom)
+        return {
+            "image": [np.ascontiguousarray(image, np.float32)],
+            "x": x,
+            "y": y,
+            "dw": dw,
+            "dh": dh,
+        }
+
+    def legend_entries(self) -> list[tuple[str, str]]:
+        return list(zip(self.names, self.colors, strict=True)) if self.names else []
+
+    def element(self) -> hv.Element:
+        image = hv.Image(np.eye(2), bounds=(1, 1, 2, 2))
+        style = {"cmap": list(self.colors), "clim": self.limits, "alpha": self.alpha}
+        return image.opts(clipping_colors={"min": "transparent"}, **style)
+
+    def paint(self, axes: "Axes", columns: Columns) -> None:
+        from matplotlib.colors import ListedColormap, Normalize
+
+        image = np.ma.masked_less(columns["image"][0], np.float32(self.limits[0]))
+        edges = []
+        for start, size, scale, cells in (
+            (columns["x"][0], columns["dw"][0], axes.get_xscale(), image.shape[1]),
+            (columns["y"][0], columns["dh"][0], axes.get_yscale(), image.shape[0]),
+        ):
+            spacing = np.geomspace if scale == "log" else np.linspace
+            edges.append(spacing(start, start + size, cells + 1))
+        colors, scale_of_values = ListedColormap(list(self.colors)), Normalize(*self.limits)
+        mesh = axes.pcolormesh(
+            *edges, image, cmap=colors, norm=scale_of_values, alpha=self.alpha, rasterized=True
+        )
+        if self.legend and not self.names:
+            axes.figure.colorbar(mesh, ax=axes, label=self.label)
+
+
+def _aligned(*values: ArrayLike) -> list[np.ndarray]:
+    """Float vectors of one length; a scalar is repeated."""
+    vectors = np.broadcast_arrays(*(np.atleast_1d(np.asarray(v, dtype=float)) for v in values))
+    if not all(np.isfinite(vector).all() for vector in vectors):
+        raise FloatingPointError("a value to be plotted is not finite")
+    return [np.array(vector) for vector in vectors]

@@ -1,0 +1,88 @@
+"""Figures in the browser: HoloViews renders each one once, and after that only data moves."""
+
+import json
+import re
+from functools import cache
+from typing import Any
+
+import holoviews as hv
+import holoviews.plotting.bokeh  # registers the backend without hv.extension's notebook output
+from bokeh.core.serialization import Deserializer, Serializer
+from bokeh.models import FixedTicker, Plot, Toolbar
+from bokeh.util.serialization import make_id
+
+from ampviz.ui.plots.figure import Axis, Drawing, Figure
+
+
+def new_plot(figure: Figure) -> Plot:
+    """An empty plot for one visitor. Copying takes a fifth of the time of rendering again."""
+    text = _rendered(figure)
+    fresh = {old: make_id() for old in set(re.findall(r'"id": "([^"]+)"', text))}
+    text = re.sub(r'"id": "([^"]+)"', lambda found: f'"id": "{fresh[found[1]]}"', text)
+    return Deserializer().deserialize(json.loads(text))
+
+
+def update(drawing: Drawing) -> dict[str, Any]:
+    """What the browser needs to turn that plot into this drawing."""
+    x_range, y_range = drawing.ranges()
+    return {
+        "title": drawing.title,
+        "x": {"label": drawing.x.label, "start": x_range[0], "end": x_range[1]},
+        "y": {"label": drawing.y.label, "start": y_range[0], "end": y_range[1]},
+        "shown": list(drawing.columns),
+        "data": [
+            drawing.visible(layer) if layer.label in drawing.columns else layer.empty()
+            for layer in drawing.figure.layers
+        ],
+    }
+
+
+@cache
+def _rendered(figure: Figure) -> str:
+    hv.Store.set_current_backend("bokeh")
+    overlay = hv.Overlay([layer.element().opts(default_tools=[]) for layer in figure.layers])
+    overlay.opts(logx=figure.x.log, logy=figure.y.log, show_legend=False, title="")
+    plot = hv.renderer("bokeh").get_plot(overlay).state
+    plot.update(
+        name=figure.name,
+        title=None,
+        toolbar=Toolbar(),
+        toolbar_location=None,
+        output_backend="canvas",  # quicker than WebGL at these sizes
+        sizing_mode="stretch_both",
+        background_fill_color=None,
+        border_fill_color=None,
+        outline_line_color=None,
+        min_border=2,
+        min_border_top=8,
+        min_border_right=10,
+        center=[],
+    )
+    _style_axis(plot.xaxis[0], figure.x)
+    _style_axis(plot.yaxis[0], figure.y)
+    for layer, renderer in zip(figure.layers, plot.renderers, strict=True):
+        renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None)
+        renderer.data_source.update(name=f"{figure.name}/{layer.label}", data=layer.empty())
+    for model in plot.references():
+        model.update(syncable=False, tags=[])  # the server need not hear of resizes and repaints
+    return json.dumps(Serializer(deferred=False).encode(plot))
+
+
+def _style_axis(model: Any, axis: Axis) -> None:
+    model.update(
+        visible=bool(axis.label),
+        axis_label=axis.label,
+        axis_label_text_font_style="normal",
+        axis_label_standoff=3,
+        major_tick_in=0,
+        major_tick_out=4,
+        minor_tick_line_color=None,
+    )
+    if axis.ticks:
+        model.update(
+            ticker=FixedTicker(ticks=list(axis.ticks)), major_label_overrides={**axis.ticks}
+        )
+    elif axis.log:
+        model.formatter.min_exponent = 3
+    else:
+        model.ticker.update(desired_num_ticks=5, min_interval=float(axis.integer))

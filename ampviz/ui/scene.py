@@ -1,0 +1,54 @@
+"""Everything a page shows for one result, and the files a visitor can take from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ampviz import validation
+from ampviz.experiments import final
+from ampviz.ui.controls import Settings
+from ampviz.ui.page import Frame, Page
+from ampviz.ui.plots import export, live
+from ampviz.ui.plots.figure import Drawing
+
+
+@dataclass(frozen=True)
+class Scene:
+    page: Page
+    settings: Settings
+    result: Any
+    frame: Frame
+    drawings: Mapping[str, Drawing]
+
+    @classmethod
+    def of(cls, page: Page, settings: Settings, result: Any) -> "Scene":
+        frame = page.draw(result, settings)
+        return cls(page, settings, result, frame, page.drawings(frame))
+
+    @classmethod
+    def finished(cls, page: Page, **values: object) -> "Scene":
+        """Run a page to its end with no browser."""
+        settings = page.parse(values)
+        return cls.of(page, settings, final(page.call(settings)()))
+
+    def message(self) -> dict[str, Any]:
+        """What the browser is sent."""
+        return {
+            "sentence": self.frame.sentence,
+            "progress": float(self.frame.progress),
+            "table": [list(row) for row in self.frame.table],
+            "downloads": list(self.frame.downloads),
+            "figures": {name: live.update(drawing) for name, drawing in self.drawings.items()},
+        }
+
+    def file(self, name: str) -> bytes:
+        """`data.csv`, one of the frame's downloads, or a figure's name with `.svg` or `.png`."""
+        if name in self.frame.downloads:
+            return export.table_as_csv(self.frame.downloads[name])
+        if name == "data.csv":
+            return export.as_csv(self.drawings.values())
+        figure, _, suffix = name.rpartition(".")
+        drawing = self.drawings[validation.one_of("figure", figure, self.drawings)]
+        return export.as_picture(
+            drawing, validation.one_of("format", suffix, export.PICTURE_FORMATS)
+        )

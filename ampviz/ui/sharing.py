@@ -1,0 +1,61 @@
+"""A page's state as text: read from a link, and written as a link or as Python."""
+
+import textwrap
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+from ampviz.ui.controls import Settings
+from ampviz.ui.page import Page
+
+# The browser reads these from the link itself.
+APPEARANCE = ("theme", "lecture")
+
+
+def read_link(page: Page, query: Mapping[str, str]) -> tuple[dict[str, Any], list[str]]:
+    """The settings a link asks for, and a complaint for each value that was left at its default."""
+    settings, complaints = page.defaults, []
+    for name, text in query.items():
+        if name not in ("page", *APPEARANCE):
+            try:
+                settings[name] = page.parse({name: text})[name]
+            except ValueError as error:
+                complaints.append(ignored(error))
+    return settings, complaints[:5]
+
+
+def ignored(error: ValueError) -> str:
+    reason = str(error)
+    return f"Part of the link was ignored: {reason if len(reason) < 240 else reason[:240] + '…'}."
+
+
+def write_link(page: Page, settings: Settings) -> str:
+    """The query string. Defaults are spelt out too, so a link outlives a change of defaults."""
+    values = {
+        control.name: str(value).lower() if isinstance(value, bool) else value
+        for control in page.controls
+        if control.in_link and is_plain(value := settings[control.name]) and value != ""
+    }
+    return urlencode({"page": page.slug, **values})
+
+
+def write_python(page: Page, settings: Settings) -> str:
+    """A program that leaves the page's result in `result`."""
+    call = page.call(settings)
+    module, function = call.func.__module__, call.func.__name__
+    arguments = "".join(f"{name}={_literal(name, v)}\n" for name, v in call.keywords.items())
+    return (
+        f"from ampviz.experiments import final\nfrom {module} import {function}\n\n"
+        f"result = final({function}(\n{textwrap.indent(arguments, '    ')}))\n"
+    )
+
+
+def is_plain(value: object) -> bool:
+    return value is None or isinstance(value, str | int | float)
+
+
+def _literal(name: str, value: object) -> str:
+    match value:
+        case (str(file_name), bytes()):
+            return f'({file_name!r}, open({file_name!r}, "rb").read()),'
+    return f"{value!r}," if is_plain(value) else f"{name},  # your own object"

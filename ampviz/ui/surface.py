@@ -1,0 +1,49 @@
+"""The one Panel component behind every page: HTML with native widgets, around Bokeh plots."""
+
+import base64
+from pathlib import Path
+from typing import Any, ClassVar
+
+import jinja2
+import param
+from panel.custom import Children, JSComponent
+
+from ampviz.ui import catalogue, typeset
+
+WEB = Path(__file__).parent / "web"
+
+
+class Surface(JSComponent):
+    markup = param.String()
+    plots = Children()
+    values = param.Dict(doc="Where the controls start.")
+    served = param.Boolean(doc="Whether it has the window to itself, rather than a notebook cell.")
+    scene = param.Dict(doc="The newest frame: see Scene.message.")
+    status = param.Dict(doc="The phase of the run, and what follows from the newest settings.")
+
+    _esm = "".join(
+        (WEB / f"{part}.js").read_text("utf-8") for part in ("controls", "plots", "surface")
+    )
+    _stylesheets: ClassVar = [(WEB / "style.css").read_text(encoding="utf-8")]
+
+    def offer(self, name: str, content: bytes) -> None:
+        """Have the browser save a file."""
+        self._send_msg({"name": name, "base64": base64.b64encode(content).decode()})
+
+
+def render(template: str, **variables: Any) -> str:
+    return _templates.get_template(template).render(parts=catalogue.PARTS, **variables)
+
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(WEB),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+_templates.filters |= {
+    "math": typeset.math,
+    "prose": typeset.prose,
+    "kind": lambda x: type(x).__name__.lower(),
+}

@@ -1,0 +1,73 @@
+// Native widgets in, a dictionary of values out.
+
+const STEP_MILLISECONDS = 600
+
+function connectControls(root, values, send) {
+  const inputs = Object.fromEntries([...root.querySelectorAll("[name]")].map((el) => [el.name, el]))
+  const stops = (name) => JSON.parse(inputs[name].dataset.stops)
+  const nearest = (name, value) => {
+    const gaps = stops(name).map((stop) => Math.abs(stop - value))
+    return gaps.indexOf(Math.min(...gaps))
+  }
+
+  function display(changes) {
+    for (const [name, value] of Object.entries(changes)) {
+      const input = inputs[name]
+      if (input.type === "range") {
+        const text = value.toLocaleString("en", {maximumSignificantDigits: 10})
+        input.value = nearest(name, value)
+        input.ariaValueText = input.parentNode.querySelector("output").textContent = text
+      } else if (input.type === "checkbox") {
+        input.checked = value
+      } else if (input.type !== "file" || value === null) {
+        input.value = value ?? ""
+      }
+    }
+  }
+
+  function set(changes) {
+    display(changes)
+    send(changes)
+  }
+
+  async function read(input) {
+    if (input.type === "range") return stops(input.name)[input.value]
+    if (input.type === "checkbox") return input.checked
+    if (input.type !== "file") return input.value
+    const [file] = input.files
+    if (!file) return null
+    // Sent without its content, an oversized file is refused in the server's own words.
+    if (file.size > input.dataset.megabytes * 1e6) return {name: file.name}
+    const reader = new FileReader()
+    await new Promise((resolve) => { reader.onloadend = resolve; reader.readAsDataURL(file) })
+    return {name: file.name, base64: reader.result?.split(",")[1] ?? ""}
+  }
+
+  for (const input of Object.values(inputs)) {
+    const event = input.type === "range" ? "input" : "change"
+    input.addEventListener(event, async () => set({[input.name]: await read(input)}))
+  }
+
+  const step = (name) => set({[name]: stops(name)[Math.min(+inputs[name].value + 1, inputs[name].max)]})
+  const rewind = (name) => set({[name]: stops(name)[0]})
+  const atEnd = (name) => inputs[name].value === inputs[name].max
+  let timer = null
+  function pause() {
+    timer = clearInterval(timer)
+    for (const button of root.querySelectorAll("[data-play]")) button.ariaPressed = false
+  }
+  onClick(root, "play", (name, button) => {
+    if (timer) return pause()
+    button.ariaPressed = true
+    atEnd(name) ? rewind(name) : step(name)
+    timer = setInterval(() => (atEnd(name) ? pause() : step(name)), STEP_MILLISECONDS)
+  })
+  onClick(root, "step", (name) => { pause(); step(name) })
+  onClick(root, "rewind", (name) => { pause(); rewind(name) })
+  onClick(root, "preset", (preset) => { pause(); set(JSON.parse(preset)) })
+
+  display(values)
+  return {snap: (names, point) => set(Object.fromEntries(
+    names.map((name, i) => [name, stops(name)[nearest(name, point[i])]])
+  ))}
+}

@@ -1,0 +1,122 @@
+// The page in the browser: it sends inputs to Python, and shows the frames that come back.
+
+const LECTURE_SCALE = 1.4
+
+function onClick(root, attribute, action) {
+  root.addEventListener("click", ({target}) => {
+    const button = target.closest(`[data-${attribute}]`)
+    if (button) action(button.dataset[attribute], button)
+  })
+}
+
+function element(tag, text, dataset = {}) {
+  const made = Object.assign(document.createElement(tag), {textContent: text})
+  Object.assign(made.dataset, dataset)
+  return made
+}
+
+// Theme and lecture mode live in the link, and go along to the other pages.
+function connectLook(root, served, onChange) {
+  const query = new URLSearchParams(served ? location.search : "")
+  const systemIsDark = served
+    ? matchMedia("(prefers-color-scheme: dark)").matches
+    : document.body.dataset.jpThemeLight === "false"
+  const look = {
+    dark: query.has("theme") ? query.get("theme") === "dark" : systemIsDark,
+    lecture: ["1", "true", "on"].includes(query.get("lecture")),
+  }
+  let themeIsChosen = query.has("theme")
+
+  function link(search) {
+    const parameters = new URLSearchParams(search)
+    parameters.delete("theme")
+    parameters.delete("lecture")
+    if (themeIsChosen) parameters.set("theme", look.dark ? "dark" : "light")
+    if (look.lecture) parameters.set("lecture", "1")
+    return `?${parameters}`
+  }
+
+  function apply() {
+    for (const el of served ? [root, document.documentElement] : [root]) {
+      el.style.colorScheme = look.dark ? "dark" : "light"
+    }
+    root.classList.toggle("lecture", look.lecture)
+    for (const el of root.querySelectorAll("[data-look]")) el.ariaPressed = look[el.dataset.look]
+    for (const anchor of root.querySelectorAll("a[href^='?']")) anchor.setAttribute("href", link(anchor.search))
+    onChange(look.dark, look.lecture ? LECTURE_SCALE : 1)
+  }
+
+  onClick(root, "look", (name) => {
+    look[name] = !look[name]
+    themeIsChosen ||= name === "dark"
+    apply()
+    history.replaceState(null, "", link(location.search))
+  })
+  apply()
+  return link
+}
+
+function connectPage(root, model) {
+  const find = (selector) => root.querySelector(selector)
+  let turn = 0
+  const controls = connectControls(root, model.values, (changes) => {
+    root.dataset.phase = "running"
+    model.send_msg({set: changes, turn: ++turn})
+  })
+  const plots = connectPlots(root, model, controls.snap)
+  const link = connectLook(root, model.served, plots.restyle)
+  let linkTimer = null
+
+  function showScene() {
+    if (!model.scene) return
+    const {sentence, progress, table, downloads, figures} = model.scene
+    find(".sentence").textContent = sentence
+    find("progress").value = progress
+    find(".downloads").replaceChildren(...downloads.map((name) => element("button", name, {download: name})))
+    find(".table").hidden = !table.length
+    find("table").replaceChildren(...table.map((cells, i) => {
+      const row = element("tr", "")
+      row.append(...cells.map((cell) => element(i ? "td" : "th", cell)))
+      return row
+    }))
+    plots.draw(figures)
+  }
+
+  function showStatus() {
+    const {phase, message, idle} = model.status
+    if (model.status.turn < turn) return
+    root.dataset.phase = phase
+    find(".message").textContent = message
+    for (const el of root.querySelectorAll(".control")) el.hidden = idle.includes(el.dataset.control)
+    // Browsers limit how often the address may change, so wait for a drag to rest.
+    clearTimeout(linkTimer)
+    if (model.served) linkTimer = setTimeout(() => history.replaceState(null, "", link(model.status.link)), 150)
+  }
+
+  onClick(root, "stop", () => model.send_msg({stop: true}))
+  onClick(root, "download", (name) => model.send_msg({download: name}))
+  model.on("msg:custom", ({name, base64}) => {
+    const content = new Blob([Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0))])
+    Object.assign(element("a", ""), {href: URL.createObjectURL(content), download: name}).click()
+  })
+  onClick(root, "copy", (what) => {
+    const base = model.served ? location.href : "http://localhost:5006/apps"
+    find("textarea").value = what === "link" ? new URL(link(model.status.link), base) : model.status.python
+    find("dialog").showModal()
+    find("textarea").select()
+    document.execCommand("copy") // navigator.clipboard is missing on a classroom's plain HTTP
+  })
+
+  model.on("scene", showScene)
+  model.on("status", showStatus)
+  showScene()
+  showStatus()
+}
+
+export function render({model}) {
+  const root = Object.assign(element("div", ""), {innerHTML: model.markup})
+  root.className = model.served ? "ampviz served" : "ampviz"
+  if (root.querySelector(".page")) connectPage(root, model)
+  else connectLook(root, model.served, () => {})
+  return root
+}

@@ -1,0 +1,131 @@
+"""Start real servers on loopback and drive them in Chromium. Tests and benchmarks share this."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psutil
+
+ROOT = Path(__file__).parent.parent
+PANEL_SERVE = [sys.executable, "-m", "panel", "serve", "--address", "127.0.0.1"]
+AMPVIZ_SERVE = [sys.executable, "-m", "ampviz", "serve", "--no-browser"]
+SETTLED = "[data-phase=done], [data-phase=refused], [data-phase=failed], [data-phase=stopped]"
+
+# Every number in every plot, by "figure/series".
+PLOTTED = """() => {
+  const plain = (x) => typeof x === "object" ? Array.from(x, plain) : x
+  const sources = Bokeh.documents.flatMap((doc) => [...doc.all_models])
+    .filter((model) => model.type === "ColumnDataSource" && model.name)
+  return Object.fromEntries(sources.map(({name, data}) =>
+    [name, Object.fromEntries(Object.entries(data).map(([key, column]) => [key, plain(column)]))]))
+}"""
+
+
+def find_chromium():
+    names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
+    return next(filter(None, map(shutil.which, names)), None)
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=find_chromium(), args=["--disable-gpu"])
+
+
+class Server:
+    def __init__(self, process, port, log):
+        self.process, self.port, self._log = process, port, log
+        self.url = f"http://localhost:{port}"
+
+    def log(self):
+        return Path(self._log).read_text()
+
+    def processes(self):
+        parent = psutil.Process(self.process.pid)
+        return [parent, *parent.children(recursive=True)]
+
+    def cpu_seconds(self):
+        return sum(sum(process.cpu_times()[:2]) for process in self.processes())
+
+    def megabytes(self):
+        return sum(process.memory_full_info().uss for process in self.processes()) / 1e6
+
+
+@contextmanager
+def serving(command, **options):
+    """Run `command --port N` until the block ends."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    with tempfile.TemporaryDirectory() as folder, open(Path(folder, "log"), "w") as log:
+        arguments = [*map(str, command), "--port", str(port)]
+        process = subprocess.Popen(arguments, stdout=log, stderr=log, **options)
+        server = Server(process, port, log.name)
+        try:
+            deadline = time.monotonic() + 90
+            while not _listening(port):
+                assert process.poll() is None and time.monotonic() < deadline, server.log()
+                time.sleep(0.02)
+            yield server
+        finally:
+            family = server.processes() if process.poll() is None else []
+            for member in family:
+                member.kill()
+            process.wait()
+
+
+def _listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Tab:
+    """A browser tab that blocks outside requests, and notes them and any console error."""
+
+    def __init__(self, browser, **options):
+        options.setdefault("viewport", {"width": 1366, "height": 768})
+        self.page = browser.new_page(**options)
+        self.page.set_default_timeout(60_000)
+        self.faults = []
+        self.page.on("pageerror", lambda error: self.faults.append(str(error)))
+        self.page.on("console", lambda line: line.type == "error" and self.faults.append(line.text))
+        self.page.route(lambda url: urlsplit(url).hostname != "localhost", self._block)
+
+    def _block(self, route):
+        self.faults.append(f"outside request: {route.request.url}")
+        route.abort()
+
+    def open(self, url):
+        self.page.goto(url)
+        return self.settle()
+
+    def settle(self):
+        self.page.wait_for_selector(f"{SETTLED}, .front")
+        return self
+
+    def press(self, name, key="ArrowRight"):
+        """Move a slider from the keyboard."""
+        self.page.locator(f"input[name={name}]").press(key)
+        return self
+
+    def click(self, label):
+        self.page.get_by_role("button", name=label, exact=True).click()
+        return self
+
+    def plotted(self):
+        return self.page.evaluate(PLOTTED)
+
+    def sentence(self):
+        return self.page.locator(".verdict [role=status]").inner_text().strip()
+
+    def close(self):
+        self.page.context.close()

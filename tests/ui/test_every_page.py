@@ -1,0 +1,159 @@
+"""The page standard, held against every page without a browser.
+
+Set AMPVIZ_PATIENCE to a number of seconds to follow each corner's run beyond its first frame.
+"""
+
+import csv
+import dis
+import io
+import os
+import random
+import re
+import time
+from functools import cache
+from urllib.parse import parse_qsl
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+from ampviz.ui import catalogue, sharing
+from ampviz.ui.controls import Choice, Slider, Switch
+from ampviz.ui.scene import Scene
+
+PATIENCE = float(os.environ.get("AMPVIZ_PATIENCE", "0"))
+
+pytestmark = pytest.mark.parametrize("slug", catalogue.ENTRIES)
+
+
+@cache
+def at_defaults(slug):
+    return Scene.finished(catalogue.load(slug))
+
+
+def early_scene(page, values, seconds=PATIENCE):
+    settings, deadline = page.parse(values), time.monotonic() + seconds
+    for result in page.call(settings)():
+        scene = Scene.of(page, settings, result)
+        assert_sound(scene, values)
+        if time.monotonic() >= deadline:
+            break
+    return scene
+
+
+def assert_sound(scene, values):
+    """Drawing already refuses a number that is not finite. This checks the words and the axes."""
+    words = " ".join([scene.frame.sentence, *(cell for row in scene.frame.table for cell in row)])
+    assert scene.frame.sentence and not re.search(r"\b(nan|inf|None)\b", words), (values, words)
+    assert any(drawing.columns for drawing in scene.drawings.values()), values
+    for drawing in scene.drawings.values():
+        assert all(np.isfinite(span).all() and span[0] != span[1] for span in drawing.ranges()), (
+            values
+        )
+
+
+def choices(control):
+    match control:
+        case Slider(name="seed"):
+            return [control.low, 1, 2, 3, control.high]
+        case Slider():
+            return control.stops
+        case Choice():
+            return list(control.options)
+        case Switch():
+            return [False, True]
+    return [control.default]
+
+
+def is_a_plain_refusal(error):
+    """Raised by us on purpose, rather than by NumPy or SciPy on the way."""
+    trace = error.__traceback__
+    while trace.tb_next:
+        trace = trace.tb_next
+    frame = trace.tb_frame
+    on_purpose = "RAISE" in dis.opname[frame.f_code.co_code[trace.tb_lasti]]
+    return on_purpose and frame.f_globals["__name__"].startswith("ampviz.")
+
+
+def test_opens_on_a_finished_picture(slug):
+    scene = at_defaults(slug)
+    assert_sound(scene, "defaults")
+    assert scene.frame.progress == 1
+    assert all(drawing.columns for drawing in scene.drawings.values())
+
+
+def test_presets_run(slug):
+    page = catalogue.load(slug)
+    assert 2 <= len(page.presets) <= 4
+    for preset in page.presets:
+        assert page.parse(preset.settings) != page.defaults
+        early_scene(page, preset.settings)
+
+
+def test_corners_give_a_picture_or_a_plain_message(slug):
+    page, rng = catalogue.load(slug), random.Random(slug)
+    corners = [
+        {control.name: value}
+        for control in page.controls
+        for value in (
+            (control.low, control.high) if isinstance(control, Slider) else choices(control)
+        )
+    ]
+    for _ in range(40 if PATIENCE else 6):
+        corners.append({control.name: rng.choice(choices(control)) for control in page.controls})
+    for values in corners:
+        try:
+            early_scene(page, values)
+        except ValueError as error:
+            if not is_a_plain_refusal(error):
+                raise AssertionError(values) from error
+
+
+def test_a_link_holds_the_whole_state(slug):
+    page, rng = catalogue.load(slug), random.Random(slug)
+    settings = page.parse({control.name: rng.choice(choices(control)) for control in page.controls})
+    query = dict(parse_qsl(sharing.write_link(page, settings)))
+    assert query["page"] == slug
+    assert sharing.read_link(page, query) == (settings, [])
+
+
+@pytest.mark.parametrize(
+    "bad", ["1000000000000", "nan", "-inf", "<img src=x onerror=alert(1)>", ""]
+)
+def test_a_bad_value_in_a_link_is_named_and_not_run(slug, bad):
+    page = catalogue.load(slug)
+    for control in page.controls:
+        if isinstance(control, Slider | Choice | Switch):
+            settings, [complaint] = sharing.read_link(page, {control.name: bad})
+            assert settings == page.defaults and control.name in complaint
+
+
+def numbers(scene):
+    """Every plotted number, except on figures of measured time."""
+    return {
+        (name, label, key): np.hstack([np.ravel(part) for part in column]).tolist()
+        for name, drawing in scene.drawings.items()
+        if not re.search(r"seconds|\btime\b", f"{drawing.x.label} {drawing.y.label}")
+        for label, columns in drawing.columns.items()
+        for key, column in columns.items()
+    }
+
+
+def test_copy_as_python_gives_the_plotted_numbers(slug):
+    scene, namespace = at_defaults(slug), {}
+    exec(sharing.write_python(scene.page, scene.settings), namespace)
+    assert (
+        numbers(Scene.of(scene.page, scene.settings, namespace["result"])) == numbers(scene) != {}
+    )
+
+
+def test_downloads(slug):
+    scene = at_defaults(slug)
+    rows = list(csv.DictReader(io.StringIO(scene.file("data.csv").decode("utf-8-sig"))))
+    plotted = {
+        (name, label) for name, drawing in scene.drawings.items() for label in drawing.columns
+    }
+    assert {(row["figure"], row["series"].lstrip("'")) for row in rows} == plotted
+    for name in scene.drawings:
+        assert ElementTree.fromstring(scene.file(f"{name}.svg")).tag.endswith("svg")
+    assert scene.file(f"{name}.png").startswith(b"\x89PNG")
