@@ -6,7 +6,7 @@ from typing import Any
 # Each name is imported on first use, so that the engine never waits for Panel or scikit-learn.
 _SUBMODULES = ("channels", "checks", "denoisers", "priors")
 _HOMES = {
-    "simulate_rank_one": "experiments.rank_one",
+    "simulate_rank_one": "experiments.rank_one_trial",
     "estimate_rank_one": "amp.rank_one",
     "rank_one_limits": "theory.rank_one_limits",
     "rank_one_thresholds": "theory.rank_one_limits",

@@ -40,7 +40,9 @@ class Prior(ABC):
 
     @cached_property
     def mean(self) -> float:
-        return float(self.posterior(np.zeros(1), 0.0)[0][0])
+        """Rounding error counts as zero: AMP would amplify it, as it does any true mean."""
+        mean = float(self.posterior(np.zeros(1), 0.0)[0][0])
+        return mean if mean**2 > 1e-20 * self.variance else 0.0
 
     @cached_property
     def variance(self) -> float:

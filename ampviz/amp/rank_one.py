@@ -1,0 +1,165 @@
+"""AMP for A = (λ/n) v vᵀ + W: how it reads μ and σ off its iterates, and its spectral start."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ampviz import denoisers, priors, validation
+from ampviz.amp.lanczos import lanczos
+from ampviz.amp.symmetric import Gauge, Law, Start, recursion, root_mean_square
+from ampviz.arrays import Array, streams
+from ampviz.denoisers import Denoiser
+from ampviz.display import Displayed
+from ampviz.driver import Driver, Status
+from ampviz.palette import AMP
+from ampviz.priors import Prior
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def gauge_by_norms(prior: Prior) -> Gauge:
+    """σ = ‖m‖/√n, and μ from ‖h‖²/n = μ² E[V²] + σ². It suits any denoiser and needs no λ."""
+
+    def gauge(h: Array, m: Array) -> Law:
+        sigma = root_mean_square(m)
+        if sigma == 0:
+            return 0.0, 1.0
+        # Sampling error can make the difference negative, yet even a random guess has SNR 1/n.
+        snr = max((root_mean_square(h) / sigma) ** 2 - 1, 1 / len(h))
+        return sigma * (snr / prior.second_moment) ** 0.5, sigma
+
+    return gauge
+
+
+def gauge_for_bayes(lam: float) -> Gauge:
+    """The Bayes denoiser has E[V f] = E[f²], so μ = λσ². This is the sharper at a low SNR."""
+
+    def gauge(h: Array, m: Array) -> Law:
+        sigma = root_mean_square(m)
+        return lam * sigma**2, sigma or 1.0
+
+    return gauge
+
+
+def spike_strength(eigenvalue: ArrayLike) -> Array:
+    """The λ · E[V²] that puts an outlier here, or 1 if the eigenvalue is in the bulk."""
+    half = np.maximum(eigenvalue, 2.0) / 2
+    return half + np.sqrt(half**2 - 1)
+
+
+def spectral_start(eigenvalue: float, eigenvector: Array, prior: Prior) -> Start:
+    """h⁰ is the top eigenvector, of norm √n. It depends on A, so the first step needs m⁻¹."""
+    strength = float(spike_strength(eigenvalue))
+    mu, sigma = ((1 - strength**-2) / prior.second_moment) ** 0.5, 1 / strength
+    h = eigenvector * _likelier_sign(prior, eigenvector * mu / sigma**2, (mu / sigma) ** 2)
+    return Start(h, (mu, sigma), memory=h / strength)
+
+
+def _likelier_sign(prior: Prior, field: Array, precision: float) -> int:
+    """A skewed prior tells h from −h. The posterior mean is the slope of an entry's evidence."""
+    grid = np.linspace(0, float(np.abs(field).max()), 400)
+    slope = prior.posterior(grid, precision)[0] + prior.posterior(-grid, precision)[0]
+    log_ratio = np.cumsum(slope) - (slope + slope[0]) / 2
+    return -1 if np.sign(field) @ np.interp(np.abs(field), grid, log_ratio) < 0 else 1
+
+
+@dataclass(frozen=True, repr=False)
+class RankOneEstimate(Displayed):
+    """A ≈ noise_scale · ((lam/n) v vᵀ + W), with `estimate` for v.
+
+    `outlier` says whether the top eigenvalue stands clear of the bulk. If it does not, `lam` is
+    only about the largest value that could go unseen.
+    """
+
+    estimate: Array
+    status: Status
+    iterations: int
+    lam: float
+    noise_scale: float
+    outlier: bool
+    eigenvector: Array
+
+    def summary(self) -> str:
+        found = (
+            f"λ is about {self.lam:.3g}"
+            if self.outlier
+            else "No eigenvalue stands clear of the bulk, so there may be no signal"
+        )
+        return f"{found}. Status after {self.iterations} iterations: {self.status}."
+
+    def plot(self, axes: "Axes") -> None:
+        axes.plot(self.eigenvector, self.estimate, ".", color=AMP, markersize=3)
+        axes.set(xlabel="entry of the top eigenvector", ylabel="AMP's estimate")
+
+
+def estimate_rank_one(
+    A: ArrayLike,
+    prior: Prior,
+    denoiser: str | Denoiser = "bayes",
+    iterations: int = 200,
+    tolerance: float = 1e-4,
+) -> RankOneEstimate:
+    """Estimate v, of shape (n,), from a symmetric A = s · ((λ/n) v vᵀ + W) by AMP.
+
+    λ and the noise scale s are read from A. The start is spectral. If the prior is symmetric,
+    v and −v fit equally well.
+
+    >>> rng = np.random.default_rng(0)
+    >>> v, G = rng.choice([-1.0, 1.0], 500), rng.standard_normal((500, 500))
+    >>> found = estimate_rank_one(3 * np.outer(v, v) / 500 + (G + G.T) / 1000**0.5,
+    ...                           priors.rademacher())
+    >>> str(found.status), round(found.lam), bool(abs(found.estimate @ v) > 490)
+    ('converged', 3, True)
+    """
+    prior = priors.require(prior)
+    denoise = denoisers.named(denoiser, prior)
+    iterations = validation.integer("iterations", iterations)
+    tolerance = validation.number("tolerance", tolerance, low=0)
+    matrix, unit = _symmetric_copy(A)
+    n = len(matrix)
+    guess = streams(0, 1)[0].standard_normal(n).astype(matrix.dtype)
+    *_, top = lanczos(matrix.__matmul__, guess, tolerance=1e-4)
+
+    # The other n − 1 eigenvalues are the noise: a semicircle, shifted if the diagonal is.
+    centre = (np.trace(matrix, dtype=float) - top.values[0]) / (n - 1)
+    matrix[np.diag_indices(n)] -= centre
+    height = top.values[0] - centre
+    bulk = np.vecdot(matrix, matrix).sum(dtype=float) - height**2
+    scale = max(np.sqrt(max(bulk, 0) / (n - 1)), 1e-4 * height)
+    if height <= 1e-6 * abs(centre):
+        raise ValueError("A is a multiple of the identity, so it holds neither signal nor noise")
+    matrix /= matrix.dtype.type(scale)
+
+    start = spectral_start(height / scale, top.vectors[:, 0], prior)
+    states = recursion(matrix, denoise, gauge_by_norms(prior), start)
+    driver = Driver(states, lambda state: state.m, iterations, tolerance)
+    estimate = np.full(n, prior.mean)
+    for state in driver:
+        estimate = state.m
+    lam = float(spike_strength(height / scale)) / prior.second_moment
+    # Pure noise passes this mark about once in a thousand (Tracy and Widom's law).
+    outlier = bool(height / scale > 2 + 3.3 * n ** (-2 / 3))
+    return RankOneEstimate(
+        estimate, driver.status, driver.count, lam, float(scale * unit), outlier, start.h
+    )
+
+
+def _symmetric_copy(A: ArrayLike) -> tuple[Array, float]:
+    """A divided by its largest entry, so that no square overflows, and that entry."""
+    matrix = validation.finite_array("A", A, ndim=2)
+    n, columns = matrix.shape
+    if n != columns or n < 2:
+        raise ValueError(f"A must be square and at least 2 × 2, got shape {matrix.shape}")
+    unit = float(max(matrix.max(), -matrix.min()))
+    if unit == 0:
+        raise ValueError("A is all zeros")
+    matrix = matrix / unit
+    for top in range(0, n, 64):
+        gaps = np.abs(matrix[top : top + 64, top:] - matrix[top:, top : top + 64].T)
+        if gaps.max() > 1e-5:
+            i, j = np.add(np.unravel_index(gaps.argmax(), gaps.shape), top)
+            raise ValueError(f"A must be symmetric, but A[{i}, {j}] differs from A[{j}, {i}]")
+    return matrix, unit
