@@ -1,5 +1,5 @@
 """`panel serve apps/` runs this once for each visitor."""
 
-from ampviz.ui.app import serve_visitor
+from ampviz.ui.app import dashboard
 
-serve_visitor()
+dashboard().servable(location=False)

@@ -10,6 +10,7 @@ from importlib import import_module
 
 COMMANDS: tuple[str, ...] = (
     # one module each, listed in the help in this order
+    "serve",
 )
 
 

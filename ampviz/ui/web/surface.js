@@ -58,11 +58,12 @@ function connectLook(root, served, onChange) {
 
 function connectPage(root, model) {
   const find = (selector) => root.querySelector(selector)
-  let turn = 0
-  const controls = connectControls(root, model.values, (changes) => {
+  let turn = model.status.turn
+  function send(changes) {
     root.dataset.phase = "running"
     model.send_msg({set: changes, turn: ++turn})
-  })
+  }
+  const controls = connectControls(root, model.values, send)
   const plots = connectPlots(root, model, controls.snap)
   const link = connectLook(root, model.served, plots.restyle)
   let linkTimer = null
@@ -111,6 +112,7 @@ function connectPage(root, model) {
   model.on("status", showStatus)
   showScene()
   showStatus()
+  if (!model.scene) send({})
 }
 
 export function render({model}) {

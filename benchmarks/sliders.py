@@ -1,0 +1,64 @@
+"""Slider to repaint in Chromium, computation included, against a page that computes nothing."""
+
+import statistics
+from collections.abc import Iterator
+
+from ampviz.ui import catalogue
+from ampviz.ui.controls import Slider
+from benchmarks.harness import Row
+from tests import driving
+
+MOVES = 7
+
+# From the key press until the frame after the first `count` plots have new data, and until done.
+STOPWATCH = """(count) => {
+  const sources = [...Bokeh.documents[0].all_models].filter((m) => m.type === "ColumnDataSource")
+  const painted = () => new Promise((go) => requestAnimationFrame(() => setTimeout(go)))
+  const start = new Promise((go) => addEventListener("keydown", (e) => go(e.timeStamp), {once: true, capture: true}))
+  const changed = new Set()
+  const arrived = new Promise((go) => sources.forEach((source) =>
+    source.properties.data.change.connect(() => changed.add(source).size >= count && go())))
+  window.stopwatch = (async () => {
+    const pressed = await start
+    await arrived
+    await painted()
+    const first = performance.now() - pressed
+    const host = Bokeh.index.roots[0].shadow_el
+    while (host.querySelector("[data-phase=running]")) await painted()
+    return [first / 1000, (performance.now() - pressed) / 1000]
+  })()
+}"""
+
+
+def time_moves(tab: driving.Tab, handle: str, key: str, sources: int) -> tuple[float, float]:
+    """Median seconds to the first repaint and to the finished result, each on a new value."""
+    times = []
+    for _ in range(MOVES):
+        tab.page.wait_for_timeout(400)
+        tab.page.evaluate(STOPWATCH, sources)
+        tab.page.locator(handle).press(key)
+        times.append(tab.page.evaluate("stopwatch"))
+    first, finished = zip(*times, strict=True)
+    return statistics.median(first), statistics.median(finished)
+
+
+def measure(slugs: tuple[str, ...] = tuple(catalogue.ENTRIES)) -> Iterator[Row]:
+    peer_app = driving.ROOT / "benchmarks/peers/four_plots.py"
+    with driving.chromium() as browser:
+        tab = driving.Tab(browser)
+        with driving.serving([*driving.PANEL_SERVE, peer_app]) as server:
+            tab.page.goto(server.url)
+            tab.page.wait_for_selector("canvas")
+            peer, _ = time_moves(tab, "[role=slider]", "ArrowRight", sources=16)
+        with driving.serving(driving.AMPVIZ_SERVE) as server:
+            for slug in slugs:
+                page = catalogue.load(slug)
+                slider = next(
+                    c for c in page.controls if type(c) is Slider and c.applies(page.defaults)
+                )
+                room = len(slider.stops) - 1 - slider.stops.index(slider.default)
+                tab.open(f"{server.url}/apps?page={slug}")
+                key = "ArrowRight" if room >= MOVES else "ArrowLeft"
+                first, finished = time_moves(tab, f"input[name={slider.name}]", key, sources=1)
+                note = f"finished in {finished * 1000:.0f} ms"
+                yield Row(f"`{slug}`, {slider.name}", first, "four `DynamicMap`s", peer, 2, note=note)
