@@ -8,10 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-COMMANDS: tuple[str, ...] = (
-    # one module each, listed in the help in this order
-    "serve",
-)
+COMMANDS = ("serve", "sketch", "merge", "cluster")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -73,7 +73,7 @@ class SketchedKMeans(
 
     def fit(self, X: Any, y: None = None, sample_weight: Any = None) -> Self:
         """Sketch X and decode it. For large X, `labels_` and `inertia_` wait until asked for."""
-        vars(self).pop("_stream", None)  # a fit that fails leaves no stale answer
+        self.__dict__.pop("_stream", None)  # a fit that fails leaves no stale answer
         stream = self._new_stream()
         rows, weights = self._checked(X, sample_weight, reset=True)
         if not distributed.is_dask(rows) and len(rows) < self.n_clusters:
@@ -91,7 +91,7 @@ class SketchedKMeans(
         count = sketch.rows if distinct is rows else len(rows)
         sketch = replace(sketch, rows=count)
         decoded = Deferred(partial(_decode, sketch, self.n_clusters, self.decoder, stream.seed))
-        self._labelling = Labelling(rows, weights, decoded.get().centroids)
+        self._labelling: Labelling | None = Labelling(rows, weights, decoded.get().centroids)
         self._stream, self._decoded = replace(stream, sketch=sketch), decoded
         return self
 
@@ -169,8 +169,14 @@ class SketchedKMeans(
             seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         else:
             seed = validation.integer("random_state", self.random_state, low=0)
-        settings = {"size": self.sketch_size, "directions": self.directions, "seed": seed}
-        return Stream(partial(Frequencies.draw, n_clusters=self.n_clusters, **settings), None, seed)
+        draw = partial(
+            Frequencies.draw,
+            n_clusters=self.n_clusters,
+            size=self.sketch_size,
+            directions=self.directions,
+            seed=seed,
+        )
+        return Stream(draw, None, seed)
 
     def _checked(self, X: Any, weights: Any = None, reset: bool = False) -> tuple[Any, Any]:
         """Check shape and names. Values are checked by whichever pass reads them."""

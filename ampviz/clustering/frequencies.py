@@ -54,7 +54,7 @@ class Hadamard:
         # Picks that run through a permutation make each `mixing` blocks an orthogonal map.
         orders = [rng.permutation(mixing * BLOCK) for _ in range(3 + blocks_for(size) // mixing)]
         picks = np.reshape(orders, (-1, BLOCK))[: 2 * mixing + blocks_for(size)]
-        return cls(n_features, picks, rng.choice(np.int8([-1, 1]), picks.shape))
+        return cls(n_features, picks, rng.choice(np.array([-1, 1], np.int8), picks.shape))
 
     def matrix(self) -> Array:
         """The whole transform, a row for each direction. The rows are not of unit length."""

@@ -6,6 +6,7 @@ instructions. `scan.py` has the same sums in three lines of NumPy.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -20,17 +21,17 @@ LINE = TILE + 16  # lines a power of two apart would fight over the same cache s
 # Chebyshev fits on |r| ≤ ½, lowest power first, each with a leading coefficient of one:
 # sin πr = SINE_GAIN · r · S(r²) to 6e-7, and cos πr = COSINE_GAIN · C(r²) to 5e-8.
 SINE_GAIN, COSINE_GAIN = -0.5546088517, 0.2196896111
-S0, S1, S2 = np.float32([-5.66450024, 9.31673068, -4.58320681])
-C0, C1, C2, C3 = np.float32([4.55187639, -22.462568, 18.4733877, -6.06253778])
+S0, S1, S2 = map(np.float32, [-5.66450024, 9.31673068, -4.58320681])
+C0, C1, C2, C3 = map(np.float32, [4.55187639, -22.462568, 18.4733877, -6.06253778])
 
 
 def _compiled(function: Callable[..., Any]) -> Any:
     # Sums may be reordered, but NaN must survive: it is how a bad value is noticed for free.
-    options = {"nogil": True, "fastmath": {"contract", "reassoc", "nsz"}, "error_model": "numpy"}
+    jit = partial(numba.njit, nogil=True, fastmath={"contract", "reassoc", "nsz"})
     try:
-        return numba.njit(cache=True, **options)(function)
+        return jit(function, cache=True, error_model="numpy")
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        return numba.njit(**options)(function)
+        return jit(function, error_model="numpy")
 
 
 @_compiled

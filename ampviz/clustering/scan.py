@@ -82,7 +82,7 @@ def _frame(rows: Array, weights: Array | None, scale: float) -> tuple[Array, flo
 def _numpy_sums(
     frequencies: Frequencies, origin: Array, unit: float, real: type = np.float32
 ) -> Callable[[Array, Array], Sums]:
-    w_transposed = (unit * frequencies.matrix.T).astype(real)
+    w_transposed: Array = (unit * frequencies.matrix.T).astype(real)
     step = max(_CACHED_TERMS // frequencies.size, 32)
 
     def sums(rows: Array, shares: Array) -> Sums:
@@ -90,7 +90,7 @@ def _numpy_sums(
         waves = np.zeros(frequencies.size, complex)
         for start in range(0, len(rows), step):
             phases = u[start : start + step].astype(real) @ w_transposed
-            block = shares[start : start + step].astype(real)
+            block: Array = shares[start : start + step].astype(real)
             waves += np.einsum("t,tm->m", block, np.cos(phases))
             waves += 1j * np.einsum("t,tm->m", block, np.sin(phases))
         return waves, np.array([np.einsum("t,tn->n", shares, power) for power in (u, u * u)])
