@@ -24,7 +24,7 @@ PICTURE = tuple(f"#{level:02x}{level:02x}{level:02x}" for level in range(0, 256,
 
 def ramp(color: str) -> tuple[str, ...]:
     """From nearly clear to `color`, so that low values melt into a light or a dark page."""
-    return tuple(f"{color}{opacity:02x}" for opacity in range(15, 256, 8))
+    return tuple(f"{color}{opacity:02x}" for opacity in range(7, 256, 8))
 
 
 DIVERGING = (*reversed(ramp(VERMILION)), *ramp(BLUE))

@@ -61,4 +61,6 @@ def measure(slugs: tuple[str, ...] = tuple(catalogue.ENTRIES)) -> Iterator[Row]:
                 key = "ArrowRight" if room >= MOVES else "ArrowLeft"
                 first, finished = time_moves(tab, f"input[name={slider.name}]", key, sources=1)
                 note = f"finished in {finished * 1000:.0f} ms"
-                yield Row(f"`{slug}`, {slider.name}", first, "four `DynamicMap`s", peer, 2, note=note)
+                yield Row(
+                    f"`{slug}`, {slider.name}", first, "four `DynamicMap`s", peer, 2, note=note
+                )

@@ -10,7 +10,9 @@ import os
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=5006)
-    parser.add_argument("--address", default="127.0.0.1", help="where to listen (default: loopback)")
+    parser.add_argument(
+        "--address", default="127.0.0.1", help="where to listen (default: loopback)"
+    )
     parser.add_argument(
         "--host",
         action="append",

@@ -32,9 +32,7 @@ def dashboard() -> pn.Template:
 
 
 def _front_page(complaints: list[str]) -> Surface:
-    pictures = {
-        path.stem: path.read_text("utf-8") for path in WEB.glob("thumbnails/*.svg")
-    }
+    pictures = {path.stem: path.read_text("utf-8") for path in WEB.glob("thumbnails/*.svg")}
     markup = render("front.html", complaints=complaints, pictures=pictures, served=True, entry=None)
     return Surface(markup=markup, served=True, sizing_mode="stretch_width", margin=0)
 

@@ -60,7 +60,7 @@ def _rows(layer: Layer, columns: Columns, drawing: Drawing) -> Iterator[Sequence
             yield from ((x, y, "") for x, y in zip(centres, columns["top"], strict=True))
         case _:
             blank = [""] * len(columns["x"])
-            extra = columns["Label"] if isinstance(layer, Labels) else columns.get("group", blank)
+            extra = columns["Label"] if isinstance(layer, Labels) else columns.get("color", blank)
             yield from zip(columns["x"], columns.get("y", blank), extra, strict=True)
 
 

@@ -124,16 +124,16 @@ class Points(Layer):
     marker: str = "circle"  # or ring, square, diamond, triangle, x
     grouped: bool = False
 
-    other_columns = ("group",)
+    other_columns = ("color",)
 
     def columns(self, *data: Any) -> Columns:
         if not self.grouped:
             return super().columns(*data)
         x, y, group = _aligned(*data)
-        return {"x": x, "y": y, "group": group % len(palette.GROUPS)}
+        return {"x": x, "y": y, "color": group % len(palette.GROUPS)}
 
     def element(self) -> hv.Element:
-        points = hv.Points([(1, 1, 0)], vdims=["group"] * self.grouped)
+        points = hv.Points([(1, 1, 0), (2, 2, 1)], vdims=["group"])
         points = points.opts(size=self.size, alpha=self.alpha, color=self.color)
         if self.grouped:
             limits = (-0.5, len(palette.GROUPS) - 0.5)
@@ -152,7 +152,7 @@ class Points(Layer):
         }
 
     def paint(self, axes: "Axes", columns: Columns) -> None:
-        groups = columns.get("group", np.zeros(len(columns["x"])))
+        groups = columns.get("color", np.zeros(len(columns["x"])))
         for group in np.unique(groups):
             x, y = columns["x"][groups == group], columns["y"][groups == group]
             color = palette.GROUPS[int(group)] if self.grouped else self.color

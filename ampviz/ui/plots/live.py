@@ -41,7 +41,7 @@ def update(drawing: Drawing) -> dict[str, Any]:
 def _rendered(figure: Figure) -> str:
     hv.Store.set_current_backend("bokeh")
     overlay = hv.Overlay([layer.element().opts(default_tools=[]) for layer in figure.layers])
-    overlay.opts(logx=figure.x.log, logy=figure.y.log, show_legend=False, title="")
+    overlay.opts(logx=figure.x.log, logy=figure.y.log, show_legend=False, xlim=(1, 2), ylim=(1, 2))
     plot = hv.renderer("bokeh").get_plot(overlay).state
     plot.update(
         name=figure.name,

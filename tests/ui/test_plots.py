@@ -1,0 +1,74 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+
+from ampviz.ui.plots import export, live
+from ampviz.ui.plots.figure import Axis, Figure, Plot
+from ampviz.ui.plots.layers import Band, Bars, Image, Labels, Line, Lines, Points, Rules
+
+EVERY_LAYER = {
+    Image("image"): (np.array([[0.25, np.nan], [2.0, 0.0]]), (0, 0, 2, 4)),
+    Band("band"): ([0, 1], [1, 2], [3, 4]),
+    Bars("bars"): ([0, 1, 2], [3, 4]),
+    Line("line"): ([0, 1], [1, 2]),
+    Lines("lines"): ([[0, 1], [1, 2, 3]], [[1, 1], [2, 2, 2]]),
+    Rules("rules"): ([0.5],),
+    Points("points"): ([0, 1], 1),
+    Points("groups", grouped=True): ([0, 1], [1, 2], [0, 13]),
+    Labels("labels"): ([1], [1], ["=1+1 $\\oops$"]),
+}
+FIGURE = Figure("all", "Every layer", Axis("x"), Axis("y"), list(EVERY_LAYER))
+DRAWING = FIGURE.fill(Plot({layer.label: data for layer, data in EVERY_LAYER.items()}))
+
+
+def curve(y, axis):
+    figure = Figure("f", "", Axis("t"), axis, [Line("error")])
+    return figure.fill(Plot({"error": (np.arange(len(y)), y)}))
+
+
+def test_each_layer_sends_the_columns_that_its_glyph_reads():
+    plot = live.new_plot(FIGURE)
+    for renderer, sent in zip(plot.renderers, live.update(DRAWING)["data"], strict=True):
+        specs = [spec.to_serializable(renderer.glyph, name, getattr(renderer.glyph, name))
+                 for name, spec in renderer.glyph.dataspecs().items()]  # fmt: skip
+        assert {spec.field for spec in specs if hasattr(spec, "field")} == set(sent)
+
+
+def test_visitors_share_no_models():
+    one, other = ({model.id for model in live.new_plot(FIGURE).references()} for _ in range(2))
+    assert not one & other
+
+
+def test_a_curve_that_reaches_zero_stays_on_a_log_axis():
+    drawing = curve([1.0, 1e-3, 0.0], Axis("error", log=True))
+    update = live.update(drawing)
+    shown = update["data"][0]["y"]
+    assert 0 < update["y"]["start"] < shown[2] < shown[1] and shown[0] < update["y"]["end"]
+    assert export.as_csv([drawing]).decode().splitlines()[-1] == "f,error,2.0,0.0,"
+
+
+@pytest.mark.parametrize("log", [False, True])
+def test_ranges_hold_the_data_at_any_scale(log):
+    rng = np.random.default_rng(0)
+    for size in rng.integers(1, 4, 200):
+        y = rng.random(size) * 10.0 ** rng.integers(-12, 12)
+        low, high = curve(y, Axis("y", log=log)).ranges()[1]
+        assert low < y.min() and y.max() < high
+
+
+def test_a_value_that_is_not_finite_is_never_drawn_silently():
+    with pytest.raises(FloatingPointError):
+        curve([1.0, np.nan], Axis("y"))
+
+
+def test_the_csv_has_cell_centres_and_no_formulas():
+    rows = list(csv.reader(io.StringIO(export.as_csv([DRAWING]).decode("utf-8-sig"))))
+    cells = [tuple(map(float, row[2:])) for row in rows if row[1] == "image"]
+    assert cells == [(0.5, 1, 0.25), (0.5, 3, 1), (1.5, 3, 0)]
+    assert rows[-1][-1].startswith("'=1+1")
+
+
+def test_every_layer_can_be_saved_as_a_picture():
+    assert b"Every layer" in export.as_picture(DRAWING, "svg")
