@@ -128,7 +128,8 @@ class LazyGaussian:
         directions, size = self._right.directions, np.linalg.norm(x)
         known = directions @ x
         rest = x - known @ directions
-        if np.linalg.norm(rest) < size / 2:  # cancellation has cost digits: orthogonalise again
+        # Unless x was all but new, one pass leaves errors that grow from product to product.
+        if np.linalg.norm(rest) < 0.9 * size:
             missed = directions @ rest
             known, rest = known + missed, rest - missed @ directions
         product, length = known @ self._right.images, np.linalg.norm(rest)
