@@ -28,7 +28,7 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add("--header", action=argparse.BooleanOptionalAction, help="whether the columns have names")
     add("--separator", type=lambda text: "\t" if text in ("tab", r"\t") else text, metavar="MARK")
     add("--decimal", choices=[".", ","], metavar="MARK", help="a point or a comma")
-    add("--encoding", choices=["utf-8", "utf-16", "latin-1"], default="utf-8", type=str.lower)
+    add("--encoding", default="utf-8", help="such as cp1252 or utf-16; default: utf-8")
 
 
 def add_frequency_options(parser: argparse.ArgumentParser) -> None:

@@ -94,7 +94,8 @@ def _unsuitable(column: pa.Array, name: str | None) -> str:
     elif not _is_numeric(column):
         return f"of type {column.type}"
     values = cells.to_numbers(column, None)
-    if len(values) < 3 or not np.array_equal(values, np.rint(values)) or np.isinf(values).any():
+    values = values[np.isfinite(values)]
+    if len(values) < 3 or not np.array_equal(values, np.rint(values)):
         return ""
     distinct = len(np.unique(values)) == len(values)
     if name is not None and distinct and _IDENTIFIER.fullmatch(name):

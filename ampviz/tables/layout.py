@@ -26,6 +26,8 @@ def find_layout(rows: Sequence[Row], has_header: bool | None) -> Layout:
     body = rows[len(rows) // 2 :]
     width = median_high(map(_width, body))
     numeric = [i for i in range(width) if mostly_numbers(row[i] for row in body)]
+    if not numeric:
+        return Layout(0, 1, max(width, _width(rows[0])))
 
     def words(row: Row) -> int:
         return sum(not (is_missing(row[i]) or mostly_numbers([row[i]])) for i in numeric)

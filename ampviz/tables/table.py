@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ import pyarrow as pa
 from ampviz.arrays import Array
 from ampviz.tables import binary, cells, columns, delimited
 from ampviz.tables.source import Batch, Options, Source, chunk_rows
+from ampviz.tables.text import TextFile
 
 UPLOAD_ENTRIES = 5_000_000
 _DETECT = Options()
@@ -99,7 +101,8 @@ def _open_source(path: Path, options: Options) -> Source:
         return binary.open_npy(path)
     if start.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         raise ValueError("it is a workbook or an archive; save it as CSV, Parquet or .npy")
-    return delimited.open_delimited(path, options, gzipped=start.startswith(b"\x1f\x8b"))
+    gzipped = start.startswith(b"\x1f\x8b")
+    return delimited.open_delimited(TextFile(path, gzipped, options.encoding), options)
 
 
 @contextmanager
@@ -107,7 +110,7 @@ def _about(name: str) -> Iterator[None]:
     """Put the file's name before any complaint about it."""
     try:
         yield
-    except (ValueError, EOFError, OSError, pa.ArrowException) as error:
+    except (ValueError, EOFError, OSError, zlib.error, pa.ArrowException) as error:
         raise ValueError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
 
 
