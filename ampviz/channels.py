@@ -73,6 +73,10 @@ class Linear(Channel):
     def log_likelihood(self, y: Array, z: Array) -> Array:
         return _log_normal(y - z, self.noise_var) if self.noise_var else _log_indicator(y == z)
 
+    def score(self, y: Array, mean: Array | float, variance: Array | float) -> tuple[Array, Array]:
+        s = (y - mean) / (variance + self.noise_var)
+        return s, np.ones_like(s) / (variance + self.noise_var)
+
     def _tilt(self, y: Array, mean: Array, deviation: Array) -> Tilt:
         total = deviation**2 + self.noise_var
         residual = y - mean

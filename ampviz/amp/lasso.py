@@ -1,0 +1,78 @@
+"""Three ways to the LASSO, min ½‖y − A x‖² + λ‖x‖₁: soft-threshold AMP, ISTA and FISTA.
+
+A has shape (n, d). AMP asks that its entries be independent, of mean 0 and variance 1/d.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ampviz.amp.lanczos import lanczos
+from ampviz.arrays import Array
+from ampviz.denoisers import SoftThreshold
+from ampviz.matrices import Matrix
+
+
+@dataclass(frozen=True)
+class LassoState:
+    """Once `estimate` settles, it solves the LASSO with this `penalty`."""
+
+    estimate: Array
+    penalty: float
+
+
+def soft_threshold_amp(A: Matrix, y: Array, threshold: float) -> Iterator[LassoState]:
+    """Yield x = 0, then each step of
+
+        r = y − A x + (‖x‖₀/n) r      τ = ‖r‖/√(αn)      x = soft(x + Aᵀr/α, threshold · τ)
+
+    >>> rng = np.random.default_rng(0)
+    >>> A, x = rng.normal(0, 0.05, (200, 400)), np.repeat([1.0, 0.0], [20, 380])
+    >>> states = soft_threshold_amp(A, A @ x, threshold=1.2)
+    >>> np.allclose([next(states) for _ in range(60)][-1].estimate, x, atol=1e-6)
+    True
+    """
+    n, d = A.shape
+    alpha, x, r, cut = n / d, np.zeros(d, A.dtype), y, np.inf
+    while True:
+        onsager = np.count_nonzero(x) / n
+        yield LassoState(x, alpha * cut * (1 - onsager))
+        r = y - A @ x + onsager * r
+        cut = threshold * np.sqrt(np.mean(r**2) / alpha)
+        x = _soft(x + A.T @ r / alpha, cut)
+
+
+def ista(A: Matrix, y: Array, penalty: float, step: float) -> Iterator[Array]:
+    """Yield x = 0, then x = soft(x + step · Aᵀ(y − A x), step · λ): AMP with no Onsager term.
+
+    It converges for a step below 2/‖A‖².
+    """
+    x = np.zeros(A.shape[1], A.dtype)
+    while True:
+        yield x
+        x = _soft(x + step * (A.T @ (y - A @ x)), step * penalty)
+
+
+def fista(A: Matrix, y: Array, penalty: float, step: float) -> Iterator[Array]:
+    """ISTA with Nesterov's momentum, dropped whenever it points uphill. The step is 1/‖A‖²."""
+    x = ahead = np.zeros(A.shape[1], A.dtype)
+    pace = 1.0
+    while True:
+        yield x
+        new = _soft(ahead + step * (A.T @ (y - A @ ahead)), step * penalty)
+        if (ahead - new) @ (new - x) > 0:
+            pace = 1.0
+        previous, pace = pace, (1 + (1 + 4 * pace**2) ** 0.5) / 2
+        x, ahead = new, new + (previous - 1) / pace * (new - x)
+
+
+def squared_norm(A: Matrix, rng: np.random.Generator) -> float:
+    """‖A‖², the largest eigenvalue of AᵀA, rounded up by its tolerance."""
+    guess = rng.standard_normal(A.shape[1]).astype(A.dtype)
+    *_, top = lanczos(lambda x: A.T @ (A @ x), guess, tolerance=0.02)
+    return 1.02 * float(top.values[0])
+
+
+def _soft(h: Array, cut: float) -> Array:
+    return SoftThreshold(1.0)(h, 0.0, cut)[0] * cut if cut else h

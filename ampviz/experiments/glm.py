@@ -1,0 +1,117 @@
+"""GAMP for one channel and prior over several seeds, and its final error against α."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ampviz import channels, priors, validation
+from ampviz.arrays import Array
+from ampviz.cache import cached
+from ampviz.channels import Channel
+from ampviz.experiments import final
+from ampviz.experiments.glm_trial import Setting, Trial
+from ampviz.experiments.pacing import Pace
+from ampviz.priors import Prior
+from ampviz.theory.glm_limits import FixedPoints, GlmLimits
+
+MAX_ALPHA = 4.0
+SEEDS = 4
+SWEEP = np.linspace(0.25, MAX_ALPHA, 16)
+SWEEP_SIZE, SWEEP_ITERATIONS = 600, 40
+
+
+@dataclass(frozen=True)
+class Result:
+    """`first` is the first seed's run. `runs` has the errors of each seed begun.
+
+    `sweep` has a final error for each α of `SWEEP` done so far. The limits arrive after `first`.
+    """
+
+    setting: Setting
+    predicted: Array
+    first: Trial
+    runs: tuple[Array, ...]
+    limits: GlmLimits | None = None
+    sweep: tuple[float, ...] = ()
+    progress: float = 0.0
+
+
+def run(
+    alpha: float = 1.7,
+    channel: str | Channel = "sign",
+    prior: str | Prior = "rademacher",
+    noise: float = 0.0,
+    eps: float = 0.2,
+    side: int = 40,
+    iterations: int = 25,
+    seed: int = 0,
+) -> Iterator[Result]:
+    """`noise` is a standard deviation, and the signal has d = side² entries.
+
+    >>> final(run(side=16)).limits
+    <GlmLimits: GAMP falls short of the Bayes limit for α between 1.245 and 1.493.>
+    """
+    model = (
+        priors.named(prior, eps),
+        channels.named(channel, validation.number("noise", noise, 0) ** 2),
+    )
+    setting = Setting.checked(*model, alpha, validation.integer("side", side, 2) ** 2, iterations)
+    pace, predicted = Pace(), np.fromiter(setting.predicted(), float)
+    for first in setting.trial(seed):
+        result = Result(setting, predicted, first, (first.mse,))
+        if pace.due():
+            yield result
+
+    # What is cached takes no time, and so joins the first picture instead of flickering in.
+    pace = Pace(0.005)
+    result = replace(result, limits=_limits(*model))
+    for ratio in SWEEP:
+        if pace.due():
+            yield result
+        sweep = (*result.sweep, _final_error(*model, ratio, seed))
+        result = replace(result, sweep=sweep, progress=0.5 * len(sweep) / len(SWEEP))
+    yield result
+
+    pace = Pace()
+    for index in range(1, SEEDS):
+        for trial in setting.trial(seed, index):  # noqa: B007 (the last is kept)
+            if pace.due():
+                yield result
+        result = replace(
+            result, runs=(*result.runs, trial.mse), progress=(1 + index / (SEEDS - 1)) / 2
+        )
+        yield result
+
+
+def as_pictures(truth: Array, estimate: Array) -> tuple[Array, Array]:
+    """Lay both vectors out in the order that makes the truth a face, its largest entries brightest.
+
+    A's columns are exchangeable and GAMP knows nothing of neighbours, so any order is as fair.
+    """
+    side = round(len(truth) ** 0.5)
+    y, x = np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
+    radius = np.hypot(x, y)
+    outline = abs(radius - 0.88)
+    eyes = np.hypot(abs(x) - 0.3, (y - 0.27) / 1.4) - 0.05
+    mouth = np.where(y < -0.2, abs(radius - 0.48), np.hypot(abs(x) - 0.436, y + 0.2))
+    nearness = -np.minimum.reduce([outline, eyes, mouth])
+    ranks = nearness.ravel().argsort(kind="stable").argsort()
+    layout = truth.argsort(kind="stable")[ranks].reshape(side, side)
+    return truth[layout], estimate[layout]
+
+
+@cached
+def _limits(prior: Prior, channel: Channel) -> GlmLimits:
+    """On a grid with a point on each side of every jump, so that jumps are drawn upright."""
+    curve = FixedPoints(prior, channel)
+    found = curve.thresholds()
+    jumps = np.outer([found.bayes or 0, found.amp or 0], [0.9999, 1.0001]).ravel()
+    return curve.limits(np.union1d(np.linspace(0, MAX_ALPHA, 201), jumps[jumps < MAX_ALPHA]))
+
+
+@cached
+def _final_error(prior: Prior, channel: Channel, alpha: float, seed: int) -> float:
+    setting = Setting.checked(prior, channel, alpha, SWEEP_SIZE, SWEEP_ITERATIONS)
+    index = SEEDS + round(100 * alpha)  # a fresh signal for each α
+    return float(final(setting.trial(seed, index, stop_early=True)).mse[-1])

@@ -1,0 +1,58 @@
+"""Noiseless compressed sensing over α and ρ: three lines of theory, and one small trial a cell."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from ampviz import channels, designs, priors
+from ampviz.amp.gamp import gamp
+from ampviz.amp.lasso import soft_threshold_amp
+from ampviz.arrays import Array, streams
+from ampviz.cache import cached
+from ampviz.driver import Driver
+from ampviz.theory import lasso
+from ampviz.theory.glm_limits import glm_thresholds
+
+CELLS = (np.arange(12) + 0.5) / 12
+SIZE, ITERATIONS = 300, 100
+_SUCCESS = 1e-4  # of the signal's power
+
+
+@cached
+def l1_line() -> tuple[Array, Array]:
+    """α, and the largest share ρ of non-zeros that ℓ₁ minimisation recovers."""
+    alpha = np.linspace(1e-3, 1, 101)
+    return alpha, alpha * lasso.donoho_tanner(alpha)
+
+
+@cached
+def bayes_amp_line() -> tuple[Array, Array]:
+    """The same for AMP that knows the prior."""
+    rho = np.array([1e-3, 0.01, 0.03, 0.06, 0.1, 0.15, 0.2, *np.linspace(0.3, 1, 8)])
+    return np.array([bayes_amp_threshold(share) for share in rho]), rho
+
+
+@cached
+def bayes_amp_threshold(rho: float) -> float:
+    return glm_thresholds(priors.bernoulli_gaussian(rho), channels.linear(0.0)).amp or 1.0
+
+
+@cached
+def column(alpha: float, matrix: str, flaw: float, seed: int) -> Array:
+    """For each ρ in `CELLS`, whether Bayes AMP and whether soft-threshold AMP recovered x."""
+    for_signal, for_matrix = streams(seed, 2, trial=1 + round(1000 * alpha))
+    A = designs.draw(matrix, round(alpha * SIZE), SIZE, for_matrix, flaw)
+    threshold, outcomes = float(lasso.minimax_threshold(alpha)), []
+    for rho in CELLS:
+        x = for_signal.standard_normal(SIZE) * (np.arange(SIZE) < rho * SIZE)
+        x = for_signal.permutation(x)
+        bayes = gamp(A, A @ x, priors.bernoulli_gaussian(rho), channels.linear(0.0))
+        soft = soft_threshold_amp(A, A @ x, threshold)
+        outcomes.append([_recovers((state.estimate for state in run), x) for run in (bayes, soft)])
+    return np.array(outcomes)
+
+
+def _recovers(estimates: Iterator[Array], x: Array) -> bool:
+    steps = Driver(islice(estimates, 0, None, 2), lambda x: x, ITERATIONS // 2, tolerance=1e-3 / 2)
+    return any(np.sum((estimate - x) ** 2) < _SUCCESS * (x @ x) for estimate in steps)

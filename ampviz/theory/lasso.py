@@ -1,0 +1,144 @@
+"""Soft-threshold AMP as d → ∞: its errors, the LASSO it solves, and where ℓ₁ recovery succeeds.
+
+AMP thresholds X + τ·G at κ·τ, where κ is its `threshold` and τ² = (noise_var + mse)/α.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+from scipy.optimize import brentq
+
+from ampviz import priors, validation
+from ampviz.arrays import Array
+from ampviz.denoisers import SoftThreshold
+from ampviz.priors import Prior
+from ampviz.quadrature import normal_density
+
+_EXACT = 1e-14  # a τ² below this share of E[X²] counts as none
+
+
+@dataclass(frozen=True)
+class LassoLimit:
+    """AMP with this `threshold` ends at the LASSO with this `penalty`, and this error."""
+
+    threshold: float
+    penalty: float
+    mse: float
+
+
+def soft_threshold_evolution(
+    prior: Prior, noise_var: float, alpha: float, threshold: float
+) -> Iterator[float]:
+    """Yield the mean squared error of x = 0, then of each step."""
+    mse = prior.second_moment
+    while True:
+        yield mse
+        variance = (noise_var + mse) / alpha
+        exact = variance < _EXACT * prior.second_moment
+        mse = 0.0 if exact else _risk(prior, variance, threshold)[0]
+
+
+def lasso_limit(
+    prior: Prior,
+    noise_var: float,
+    alpha: float,
+    *,
+    threshold: float | None = None,
+    penalty: float | None = None,
+) -> LassoLimit:
+    """Calibrate AMP's threshold κ to the penalty λ of ½‖y − A x‖² + λ‖x‖₁. Give either one.
+
+    At the fixed point λ = κτ·(α − P(|X + τG| > κτ)) (Bayati and Montanari, 2012). scikit-learn's
+    `Lasso` takes `alpha=λ/n`. A threshold so low that λ < 0 keeps more than n entries, and its
+    fixed point is no LASSO's.
+
+    >>> signal = priors.bernoulli_gaussian(0.1)
+    >>> penalty = lasso_limit(signal, 0.01, 0.5, threshold=1.5).penalty
+    >>> round(lasso_limit(signal, 0.01, 0.5, penalty=penalty).threshold, 6)
+    1.5
+    """
+    prior, noise_var = priors.require(prior), validation.number("noise_var", noise_var, 0)
+    alpha = validation.number("alpha", alpha, 0, strict=True)
+    if (threshold is None) == (penalty is None):
+        raise ValueError("give either threshold or penalty")
+    # Below this threshold AMP amplifies pure noise, and τ grows without bound.
+    least = brentq(lambda k: _null_risk(k) - alpha, 0, 40) + 1e-6 if alpha < 1 else 1e-6
+    if threshold is not None:
+        threshold = validation.number("threshold", threshold)
+        if threshold < least:
+            raise ValueError(
+                f"threshold must be above {least:.3g} at alpha={alpha}, or AMP diverges"
+            )
+        return _fixed_point(prior, noise_var, alpha, threshold)
+    wanted = validation.number("penalty", penalty, 0, strict=True)
+
+    def excess(k: float) -> float:
+        return _fixed_point(prior, noise_var, alpha, k).penalty - wanted
+
+    most = least + 2
+    while excess(most) < 0:
+        most *= 2
+    found = brentq(excess, least, most, xtol=1e-10) if excess(least) < 0 else least
+    return _fixed_point(prior, noise_var, alpha, found)
+
+
+def minimax_threshold(alpha: ArrayLike) -> Array:
+    """The κ with which AMP recovers the most non-zeros from noiseless data, for α = n/d ≤ 1.
+
+    >>> round(float(minimax_threshold(0.5)), 3)
+    0.877
+    """
+    ratios = validation.finite_array("alpha", alpha).astype(float)
+    if not (ratios.min() > 0 and ratios.max() <= 1):
+        raise ValueError(f"alpha must be above 0 and at most 1, got {alpha}")
+    low, high = np.zeros_like(ratios), np.full_like(ratios, 37.0)
+    for _ in range(45):
+        k = (low + high) / 2
+        too_low = 2 * normal_density(k) / (k + 2 * normal_density(k) * _spare(k)) > ratios
+        low, high = np.where(too_low, k, low), np.where(too_low, high, k)
+    return low
+
+
+def donoho_tanner(alpha: ArrayLike) -> Array:
+    """The largest k/n at which ℓ₁ minimisation recovers k non-zeros from n = α·d exact equations.
+
+    >>> donoho_tanner([0.1, 0.5]).round(4)
+    array([0.1894, 0.3857])
+    """
+    return _spare(minimax_threshold(alpha))
+
+
+def _spare(k: Array) -> Array:
+    """1 − κ·Φ(−κ)/φ(κ)."""
+    return 1 - k * np.sqrt(np.pi / 2) * special.erfcx(k / np.sqrt(2))
+
+
+def _null_risk(k: float) -> float:
+    """E[soft(G, κ)²]."""
+    return 2 * ((1 + k**2) * special.ndtr(-k) - k * normal_density(np.asarray(k)))
+
+
+def _risk(prior: Prior, variance: float, threshold: float) -> tuple[float, float]:
+    """The error of thresholding X + τG at κτ, and the share of entries that survive."""
+    tau = np.sqrt(variance)
+    seen, weights = prior.observations(1 / variance, kinks=(-threshold, threshold))
+    best, least = prior.posterior(seen / tau, 1 / variance)
+    shrunk, survives = SoftThreshold(threshold)(seen, 0.0, 1.0)
+    return float(weights @ (least + (tau * shrunk - best) ** 2)), float(weights @ survives)
+
+
+def _fixed_point(prior: Prior, noise_var: float, alpha: float, threshold: float) -> LassoLimit:
+    def growth(log_variance: float) -> float:
+        variance = np.exp(log_variance)
+        return (noise_var + _risk(prior, variance, threshold)[0]) / (alpha * variance) - 1
+
+    low = np.log(_EXACT * prior.second_moment)
+    if growth(low) <= 0:
+        return LassoLimit(threshold, 0.0, 0.0)
+    high = np.log(1e12 * (prior.second_moment + noise_var) / alpha)
+    variance = np.exp(brentq(growth, low, high, xtol=1e-10))
+    mse, survivors = _risk(prior, variance, threshold)
+    return LassoLimit(threshold, float(threshold * np.sqrt(variance) * (alpha - survivors)), mse)
