@@ -14,7 +14,8 @@ MOVES = 7
 STOPWATCH = """(count) => {
   const sources = [...Bokeh.documents[0].all_models].filter((m) => m.type === "ColumnDataSource")
   const painted = () => new Promise((go) => requestAnimationFrame(() => setTimeout(go)))
-  const start = new Promise((go) => addEventListener("keydown", (e) => go(e.timeStamp), {once: true, capture: true}))
+  const start = new Promise((go) =>
+    addEventListener("keydown", (event) => go(event.timeStamp), {once: true, capture: true}))
   const changed = new Set()
   const arrived = new Promise((go) => sources.forEach((source) =>
     source.properties.data.change.connect(() => changed.add(source).size >= count && go())))

@@ -1,5 +1,6 @@
 """The served dashboard: build only the page that a visitor's link asks for."""
 
+import threading
 from functools import partial
 from typing import Any
 
@@ -12,9 +13,17 @@ from ampviz.ui.surface import WEB, Surface, render
 from ampviz.ui.visit import Visit
 
 _DOCUMENT = parse_template((WEB / "document.html").read_text(encoding="utf-8"))
+_building = (
+    threading.Lock()
+)  # Bokeh may build sessions in threads, and HoloViews is not safe in them
 
 
 def dashboard() -> pn.Template:
+    with _building:
+        return _page_for_link()
+
+
+def _page_for_link() -> pn.Template:
     query = {
         key: values[-1].decode(errors="replace") for key, values in pn.state.session_args.items()
     }
@@ -28,6 +37,7 @@ def dashboard() -> pn.Template:
     settings, complaints = sharing.read_link(page, query)
     has_left = partial(_has_left, curdoc().session_context)
     visit = Visit(page, settings, served=True, complaints=complaints, has_left=has_left)
+    pn.state.onload(visit.start)
     return _document(visit.surface, f"{catalogue.ENTRIES[page.slug].topic} · ampviz")
 
 
@@ -40,7 +50,7 @@ def _front_page(complaints: list[str]) -> Surface:
 def _document(surface: Surface, title: str) -> pn.Template:
     template = pn.Template(_DOCUMENT)
     template.add_panel("surface", surface)
-    template.add_variable("heading", title)
+    curdoc().title = title
     return template
 
 

@@ -1,11 +1,9 @@
-"""Runs one visitor's experiments off the event loop. The newest input always wins."""
+"""Runs one visitor's experiments in the background. The newest input always wins."""
 
-import asyncio
-import contextvars
 import logging
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, Protocol
 
 from ampviz.ui import budget
@@ -35,70 +33,59 @@ class _Unwanted(Exception):
 
 
 class Runner:
-    def __init__(self, page: Page, settings: Settings, audience: Audience) -> None:
-        self.settings = settings
-        self._page, self._audience = page, audience
-        self._waiting: Settings | None = None
-        self._stopped = False
-        self._task: asyncio.Task[None] | None = None
-        self._finished: tuple[Call, Any] | None = None
+    """Inputs are numbered by turn. `turn` and `settings` are those of the input being answered."""
 
-    def submit(self, values: Settings) -> None:
-        self._waiting, self._stopped = values, False
-        if self._task is None or self._task.done():
-            # Outside the visitor's context, Panel takes the document's lock for each update.
-            self._task = asyncio.get_running_loop().create_task(
-                self._work(), context=contextvars.Context()
-            )
+    def __init__(self, page: Page, settings: Settings, audience: Audience) -> None:
+        self.turn, self.settings = 0, settings
+        self._page, self._audience = page, audience
+        self._newest_turn, self._stopped = 0, False
+        self._finished: tuple[Call, Any] | None = None
+        self._inputs = ThreadPoolExecutor(1, "visitor")  # one at a time, so frames stay in order
+
+    def submit(self, values: Settings, turn: int) -> None:
+        self._newest_turn, self._stopped = turn, False
+        self._inputs.submit(self._answer, values, turn)
 
     def stop(self) -> None:
         self._stopped = True
 
     def _unwanted(self) -> bool:
-        return self._stopped or self._waiting is not None or self._audience.has_left()
+        return self._stopped or self.turn != self._newest_turn or self._audience.has_left()
 
-    def _report(self, phase: str, message: str = "") -> None:
-        if self._waiting is None:
-            self._audience.report(phase, message)
-
-    def _show(self, scene: Scene, finished: bool) -> None:
-        self._audience.show(scene, finished and self._waiting is None)
-
-    async def _work(self) -> None:
-        while self._waiting is not None:
-            values, self._waiting = self._waiting, None
-            try:
-                self.settings = self._page.parse(values)
-                await self._run(self.settings)
-            except _Unwanted:
-                self._report("stopped", "Stopped before the end.")
-            except ValueError as error:
-                self._report("refused", f"This cannot run: {error}")
-            except Exception as error:
-                logger.exception("The %s page failed", self._page.slug)
-                self._report("failed", f"The run failed: {error}")
-
-    async def _run(self, settings: Settings) -> None:
-        call = self._page.call(settings)
-        if self._finished is not None and _same(call, self._finished[0]):
-            scene = await _on(_FIRST_FRAMES, Scene.of, self._page, settings, self._finished[1])
-            self._show(scene, finished=True)
+    def _answer(self, values: Settings, turn: int) -> None:
+        if turn != self._newest_turn:
             return
-        megabytes = self._page.megabytes(settings)
+        self.turn = turn
+        try:
+            self.settings = self._page.parse(values)
+            self._run(self._page.call(self.settings))
+        except _Unwanted:
+            if turn == self._newest_turn:
+                self._audience.report("stopped", "Stopped before the end.")
+        except ValueError as error:
+            self._audience.report("refused", f"This cannot run: {error}")
+        except Exception as error:
+            logger.exception("The %s page failed", self._page.slug)
+            self._audience.report("failed", f"The run failed: {error}")
+
+    def _run(self, call: Call) -> None:
+        if self._finished is not None and _same(call, self._finished[0]):
+            self._audience.show(Scene.of(self._page, self.settings, self._finished[1]), True)
+            return
+        megabytes = self._page.megabytes(self.settings)
         heavy = megabytes >= budget.HEAVY_MEGABYTES
-        async with budget.admitted(megabytes, self._queued):
+        first, later = (_HEAVY, _HEAVY) if heavy else (_FIRST_FRAMES, _FILLING_IN)
+        with budget.admitted(megabytes, self._queued):
             results = call()
-            first, later = (_HEAVY, _HEAVY) if heavy else (_FIRST_FRAMES, _FILLING_IN)
-            scene, finished = await _on(first, self._advance, results, settings, 0)
+            # The first frame is always made, so that the picture follows a slider being dragged.
+            scene, finished = first.submit(self._first_scene, results).result(), False
             while not finished and not self._unwanted():
-                step = _on(later, self._advance, results, settings, SECONDS_BETWEEN_FRAMES)
+                step = later.submit(self._advance, results, scene)
                 # A frame that is outdated within a blink would only flicker.
-                await asyncio.wait([step], timeout=BLINK_SECONDS)
-                if not step.done():
-                    self._show(scene, finished=False)
-                newer, finished = await step
-                scene = newer or scene
-        self._show(scene, finished)
+                if wait([step], BLINK_SECONDS).not_done:
+                    self._audience.show(scene, False)
+                scene, finished = step.result()
+        self._audience.show(scene, finished)
         if not finished:
             raise _Unwanted
         self._finished = call, scene.result
@@ -107,27 +94,24 @@ class Runner:
         if self._unwanted():
             raise _Unwanted
         runs = "1 heavy run" if ahead == 1 else f"{ahead} heavy runs"
-        self._report("queued", f"Waiting for memory, behind {runs}.")
+        self._audience.report("queued", f"Waiting for memory, behind {runs}.")
 
-    def _advance(
-        self, results: Iterator[Any], settings: Settings, patience: float
-    ) -> tuple[Scene | None, bool]:
-        """Take results for `patience` seconds. Return the newest, and whether it was the last."""
-        # A first frame is always made, so that the picture follows a slider while it is dragged.
-        if patience and self._unwanted():
-            return None, False
-        deadline, newest, finished = time.perf_counter() + patience, [], True
-        for result in results:
-            newest = [result]
-            if time.perf_counter() >= deadline or self._unwanted():
-                finished = False
-                break
-        return (Scene.of(self._page, settings, newest[0]) if newest else None), finished
+    def _first_scene(self, results: Iterator[Any]) -> Scene:
+        return Scene.of(self._page, self.settings, next(results))
+
+    def _advance(self, results: Iterator[Any], scene: Scene) -> tuple[Scene, bool]:
+        """Take results for the time of one frame. Return the newest, and whether it is the last."""
+        deadline = time.perf_counter() + SECONDS_BETWEEN_FRAMES
+        newest, finished = scene.result, False
+        while not finished and time.perf_counter() < deadline and not self._unwanted():
+            try:
+                newest = next(results)
+            except StopIteration:
+                finished = True
+        if newest is not scene.result:
+            scene = Scene.of(self._page, self.settings, newest)
+        return scene, finished
 
 
 def _same(one: Call, other: Call) -> bool:
     return one.func is other.func and one.keywords == other.keywords
-
-
-def _on(lane: ThreadPoolExecutor, job: Callable[..., Any], *args: Any) -> "asyncio.Future[Any]":
-    return asyncio.get_running_loop().run_in_executor(lane, job, *args)

@@ -1,6 +1,6 @@
 """One person's view of one page: it takes her input, and shows her the runner's frames."""
 
-import asyncio
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -31,7 +31,7 @@ class Visit:
         self.scene: Scene | None = None
         self.runner = Runner(page, settings, self)
         self._values = dict(settings)
-        self._turn = 0  # counts her inputs, so that the browser can tell a late answer
+        self._turn, self._listening = 0, not served
         self._own = {
             control.name: settings[control.name]
             for control in page.controls
@@ -59,6 +59,11 @@ class Visit:
         self.surface.on_msg(self._receive)
         self.report("running")
 
+    def start(self) -> None:
+        """Call once the browser has the page: a frame sent any earlier could be lost."""
+        self._listening = True
+        self.runner.submit(self._values, self._turn)
+
     def show(self, scene: Scene, finished: bool) -> None:
         changes = {} if scene is self.scene else {"scene": scene.message()}
         self.scene = scene
@@ -71,7 +76,7 @@ class Visit:
         return {
             "phase": phase,
             "message": message,
-            "turn": self._turn,
+            "turn": self.runner.turn,
             "link": sharing.write_link(self.page, self.runner.settings),
             "python": sharing.write_python(self.page, self.runner.settings),
             "idle": [c.name for c in self.page.controls if not c.applies(self.runner.settings)],
@@ -80,18 +85,14 @@ class Visit:
     def _receive(self, event: Any) -> None:
         match event.data:
             case {"set": dict(values), "turn": int(turn)}:
-                self._set(values, turn)
+                values |= {name: own for name, own in self._own.items() if values.get(name) == OWN}
+                self._values, self._turn = self._values | values, turn
+                if self._listening:
+                    self.runner.submit(self._values, turn)
             case {"stop": True}:
                 self.runner.stop()
-            case {"download": str(name)}:
-                self._download = asyncio.ensure_future(self._send_file(name))
+            case {"download": str(name)} if self.scene is not None:
+                threading.Thread(target=self._send_file, args=(self.scene, name)).start()
 
-    def _set(self, values: dict[str, Any], turn: int) -> None:
-        values |= {name: part for name, part in self._own.items() if values.get(name) == OWN}
-        self._values, self._turn = self._values | values, turn
-        self.runner.submit(self._values)
-
-    async def _send_file(self, name: str) -> None:
-        if self.scene is not None:
-            content = await asyncio.to_thread(self.scene.file, name)
-            self.surface.offer(f"{self.page.slug}-{name}", content)
+    def _send_file(self, scene: Scene, name: str) -> None:
+        self.surface.offer(f"{self.page.slug}-{name}", scene.file(name))

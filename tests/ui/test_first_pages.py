@@ -63,7 +63,7 @@ def test_controls_without_effect_are_hidden_and_a_refusal_hides_the_old_picture(
     tab.page.get_by_label("Prior", exact=True).select_option("gaussian")
     assert tab.settle().page.get_by_label("Rare fraction ε").is_hidden()
     tab.page.get_by_text("More").click()
-    tab.page.get_by_label("Noise").select_option("gaussian")
+    tab.page.get_by_label("Noise", exact=True).select_option("gaussian")
     assert "This cannot run" in tab.settle().sentence()
     assert tab.page.locator(".figures").is_hidden()
 

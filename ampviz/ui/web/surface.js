@@ -112,7 +112,6 @@ function connectPage(root, model) {
   model.on("status", showStatus)
   showScene()
   showStatus()
-  if (!model.scene) send({})
 }
 
 export function render({model}) {
