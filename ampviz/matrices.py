@@ -55,19 +55,20 @@ def symmetric(
     """
     if validation.one_of("noise", noise, NOISES) == "lazy":
         return LazyGOE(n, rng, dtype)
-    return dense_symmetric(n, lambda shape: _ENTRIES[noise](rng, shape), dtype)
+    scale = np.dtype(dtype).type(n**-0.5)
+    matrix = mirrored(n, lambda shape: _ENTRIES[noise](rng, shape) * scale, dtype)
+    matrix[np.diag_indices(n)] *= 2**0.5
+    return matrix
 
 
-def dense_symmetric(
-    n: int, draw: Callable[[tuple[int, int]], Array], dtype: DTypeLike = np.float32
-) -> Array:
-    """Mirror entries of variance 1 from `draw`, a block of rows at a time to stay in cache."""
+def mirrored(n: int, draw: Callable[[tuple[int, int]], Array], dtype: DTypeLike) -> Array:
+    """A symmetric matrix of entries from `draw`, a block of rows at a time to stay in cache."""
     matrix = _allocate(n, n, dtype)
     for top in range(0, n, _BLOCK_ROWS):
         end = min(top + _BLOCK_ROWS, n)
-        rows = draw((end - top, n - top)) * matrix.dtype.type(n**-0.5)
-        corner = np.triu(rows[:, : end - top], 1)
-        rows[:, : end - top] = corner + corner.T + np.diag(2**0.5 * rows.diagonal())
+        rows = draw((end - top, n - top))
+        corner = rows[:, : end - top]
+        corner[:] = np.triu(corner) + np.triu(corner, 1).T
         matrix[top:end, top:], matrix[top:, top:end] = rows, rows.T
     return matrix
 

@@ -1,0 +1,120 @@
+"""A table of ratings with k tastes behind it, recovered by PCA and by AMP over several seeds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ampviz import priors, validation
+from ampviz.arrays import Array
+from ampviz.driver import Status
+from ampviz.experiments.pacing import Pace
+from ampviz.experiments.rank_k_trial import Factors, Setting, Trace, Trial
+from ampviz.matrices import Matrix
+from ampviz.priors import Prior
+from ampviz.theory import rank_k as theory
+from ampviz.theory.rank_k import Quality
+
+SHAPES = ("rectangular", "symmetric")
+MAX_SEEDS = 20
+MAX_DENSE_ENTRIES = 10_000_000  # a dense matrix is drawn in one go, which cannot be cancelled
+SHOWN = 64  # rows and columns in a picture
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """One corner of the first seed's matrix, times n. Rows and columns are sorted by the truth."""
+
+    observed: Array
+    truth: Array
+    pca: Array
+    amp: Array
+
+
+@dataclass(frozen=True)
+class Result:
+    """`strengths` are the signal's own singular values. The tuples grow as seeds finish."""
+
+    setting: Setting
+    predicted: Trace
+    predicted_pca: Quality
+    strengths: Array
+    runs: tuple[Trace, ...] = ()
+    statuses: tuple[Status, ...] = ()
+    pca: tuple[Quality, ...] = ()
+    outliers: tuple[Array, ...] = ()
+    pictures: Pictures | None = None
+    progress: float = 0.0
+
+
+def run(
+    shape: str = "rectangular",
+    lam: float = 1.6,
+    rank: int = 2,
+    ratio: float = 0.8,
+    alpha: float = 1.5,
+    prior: str | Prior = "two-point",
+    eps: float = 0.2,
+    n: int = 1500,
+    iterations: int = 10,
+    noise: str = "lazy",
+    seeds: int = 5,
+    seed: int = 0,
+) -> Iterator[Result]:
+    """The strengths are λ, λ · ratio, λ · ratio², … `alpha` is for the rectangular shape only."""
+    rows_per_column = alpha if validation.one_of("shape", shape, SHAPES) == "rectangular" else None
+    powers = np.arange(validation.integer("rank", rank))
+    lams = validation.number("lam", lam) * validation.number("ratio", ratio, 0.1, 1) ** powers
+    setting = Setting.checked(priors.named(prior, eps), lams, n, rows_per_column, iterations, noise)
+    if noise != "lazy" and (setting.alpha or 1) * n**2 > MAX_DENSE_ENTRIES:
+        most = int((MAX_DENSE_ENTRIES / (setting.alpha or 1)) ** 0.5)
+        raise ValueError(f"n must be at most {most:,} for dense noise; lazy noise goes further")
+    seeds, pace = validation.integer("seeds", seeds, 1, MAX_SEEDS), Pace()
+    pca = theory.pca(setting.prior, lams, setting.alpha)
+    result = Result(setting, setting.predicted(), pca, setting.prior.spikes(lams)[0])
+    for index in range(seeds):
+        A, truth, guess = setting.plant(seed, index)
+        for step in setting.trial(A, truth, guess):
+            if step is not None:
+                trial = step
+            elif pace.due():
+                yield result
+        result = replace(
+            result,
+            runs=(*result.runs, trial.empirical),
+            statuses=(*result.statuses, trial.status),
+            pca=(*result.pca, trial.pca.quality(truth)),
+            outliers=(*result.outliers, trial.outliers),
+        )
+        if index == 0:
+            columns = []
+            for column in _first_columns(A):
+                columns.append(column)
+                if pace.due():
+                    yield result
+            result = replace(result, pictures=_pictures(np.transpose(columns), trial))
+        del A
+        result = replace(result, progress=(index + 1) / seeds)
+        yield result
+
+
+def _first_columns(A: Matrix) -> Iterator[Array]:
+    """The top of each, times n. A lazy matrix shows a column only as a product."""
+    n = A.shape[1]
+    for j in range(min(SHOWN, n)):
+        yield n * (A @ np.eye(1, n, j, A.dtype)[0])[:SHOWN]
+
+
+def _pictures(observed: Array, trial: Trial) -> Pictures:
+    rows, columns = _by_taste(trial.truth.u[:SHOWN]), _by_taste(trial.truth.v[:SHOWN])
+
+    def corner(factors: Factors) -> Array:
+        return factors.u[rows] * factors.weights @ factors.v[columns].T
+
+    tables = map(corner, (trial.truth, trial.pca, trial.amp))
+    return Pictures(observed[np.ix_(rows, columns)], *tables)
+
+
+def _by_taste(factor: Array) -> Array:
+    """Put rows with the same pattern of signs together, so that the table shows blocks."""
+    return np.lexsort((-factor[:, 0], *-np.sign(factor.T[::-1])))

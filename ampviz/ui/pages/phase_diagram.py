@@ -1,0 +1,204 @@
+"""Easy, hard and impossible: what the best estimator reaches, and what AMP does."""
+
+import numpy as np
+
+from ampviz import palette, priors
+from ampviz.experiments import phase_diagram
+from ampviz.experiments.phase_diagram import EPS_RANGE, MAP_TOP, PHASES, PhaseMap, Result
+from ampviz.ui import controls
+from ampviz.ui.controls import Choice, Seed, Settings
+from ampviz.ui.page import Frame, Page, Preset
+from ampviz.ui.pages.common import PRIOR_LABELS, noise_megabytes
+from ampviz.ui.plots.figure import Axis, Figure, Plot
+from ampviz.ui.plots.layers import Band, Image, Line, Points
+
+
+def draw(result: Result, settings: Settings) -> Frame:
+    plots = {"overlap": _overlaps(result), **_landscape(result)}
+    if result.phase_map is not None:
+        plots["map"] = _map(result.phase_map, settings)
+    return Frame(_sentence(result), plots, progress=result.progress)
+
+
+def _sentence(result: Result) -> str:
+    here, found = result.here, result.thresholds
+    verdict = {
+        "impossible": f"Impossible: as n grows, no overlap can exceed {here.bayes:.2f}.",
+        "hard": f"Hard: an overlap of {here.bayes:.2f} is possible, but AMP stops at "
+        f"{here.amp:.2f}.",
+        "easy": f"Easy: AMP reaches the best possible overlap, {here.amp:.2f}, and the "
+        f"eigenvector {here.spectral:.2f}.",
+    }[result.phase]
+    if result.simulated is not None:
+        found_here = result.simulated[1]
+        lucky = result.phase == "hard" and found_here > (here.amp + here.bayes) / 2
+        why = ": at finite n, luck can carry it over a low barrier" * bool(lucky)
+        verdict += f" On this matrix AMP got {found_here:.2f}{why}."
+    if not found.first_order:
+        return f"{verdict} This prior has no hard phase."
+    return (
+        f"{verdict} Thresholds in λ: spinodal {found.spinodal:.3f}, Bayes {found.bayes:.3f}, "
+        f"AMP {found.amp:.3f}."
+    )
+
+
+def _overlaps(result: Result) -> Plot:
+    curves, lams, sweep = result.curves, result.sweep_lams, result.sweep
+    layers: dict[str, tuple] = {
+        "Bayes": (curves.lam, curves.bayes),
+        "AMP": (curves.lam, curves.amp),
+        "eigenvector": (curves.lam, curves.spectral),
+    }
+    for method, runs in zip(("eigenvector", "AMP"), sweep.transpose(2, 0, 1), strict=True):
+        if len(runs):
+            layers[f"{method}, range over seeds"] = (lams, runs.min(axis=0), runs.max(axis=0))
+            layers[f"{method}, mean over seeds"] = (lams, runs.mean(axis=0))
+    if result.simulated is not None:
+        layers["this matrix"] = (result.here.lam, result.simulated)
+    return Plot(layers)
+
+
+def _map(found: PhaseMap, settings: Settings) -> Plot:
+    layers: dict[str, tuple] = {"this point": (settings["eps"], min(settings["lam"], MAP_TOP))}
+    exists = found.spinodal < found.amp
+    layers["phase"] = (found.phases, (EPS_RANGE[0], 0, EPS_RANGE[1], MAP_TOP))
+    layers["spinodal"] = (found.eps[exists], found.spinodal[exists])
+    return Plot(layers)
+
+
+def _landscape(result: Result) -> dict[str, Plot]:
+    scape = result.landscape
+    corners = np.repeat(scape.steps, 2)
+    potential: dict[str, tuple] = {"potential": (scape.gamma, scape.potential)}
+    cobweb: dict[str, tuple] = {
+        "diagonal": (scape.gamma[[0, -1]], scape.gamma[[0, -1]]),
+        "map": (scape.gamma, scape.next_gamma),
+        "steps": (corners[:-1], corners[1:]),
+    }
+    best = min(scape.fixed_points, key=lambda point: point.potential)
+    for label, points in (
+        ("stable", [point for point in scape.fixed_points if point.stable]),
+        ("unstable", [point for point in scape.fixed_points if not point.stable]),
+        ("Bayes optimum", [best]),
+    ):
+        gamma = [point.gamma for point in points]
+        potential[label] = (gamma, [point.potential - scape.potential_at_zero for point in points])
+        cobweb[label] = (gamma, gamma)
+    return {"potential": Plot(potential), "cobweb": Plot(cobweb)}
+
+
+class Slider(controls.Slider):
+    """Fine steps across the map, where everything happens, and whole numbers above it."""
+
+    @property
+    def stops(self) -> list[float]:
+        return [stop for stop in super().stops if stop <= MAP_TOP or stop % 1 == 0]
+
+
+def _fixed_points(legend: bool) -> tuple[Points, ...]:
+    return (
+        Points("Bayes optimum", palette.BAYES, size=17, marker="ring", legend=legend),
+        Points("stable", palette.AMP, size=9, legend=legend),
+        Points("unstable", palette.TRUTH, size=9, marker="x", legend=legend),
+    )
+
+
+PAGE = Page(
+    slug="phase-diagram",
+    equations=(
+        r"\gamma_{t+1} = \lambda^2 \, (1 - \mathrm{mmse}(\gamma_t)), \quad"
+        r" \text{overlap} = \gamma/\lambda^2",
+        r"\Psi(\gamma) = \frac{\lambda^2}{4} + \frac{\gamma^2}{4\lambda^2} - \frac{\gamma}{2}"
+        r" + I(\gamma)",
+    ),
+    notes=(
+        "The best estimator sits at the lowest point of the potential $\\Psi$. AMP starts near "
+        "$\\gamma = 0$ and can only roll downhill, so a barrier traps it: that is the hard phase. "
+        "Click the map to run any point."
+    ),
+    footnote="The slides start from γ₀ = 1 − λ⁻². That is the overlap; the SNR is γ₀ = λ² − 1.",
+    controls=(
+        Slider("lam", "Signal strength λ", 0.8, 0.02, phase_diagram.MAX_LAM, 0.02),
+        Slider(
+            "eps",
+            "Rare fraction ε",
+            0.05,
+            *EPS_RANGE,
+            log=True,
+            when=lambda settings: priors.uses_eps(settings["prior"]),
+        ),
+        Choice(
+            "prior",
+            "Prior",
+            "two-point",
+            {name: PRIOR_LABELS[name] for name in phase_diagram.FAMILIES},
+            own=priors.Prior,
+        ),
+        Slider("n", "Size n", 3000, 100, phase_diagram.MAX_N, log=True, folded=True),
+        Seed(),
+    ),
+    presets=(
+        Preset("Past the barrier", {"lam": 1.2}),
+        Preset("A minimum, but not the lowest", {"lam": 0.768}),
+        Preset("±1 has no hard phase", {"eps": 0.5, "lam": 1.3}),
+        Preset("A mean beats the eigenvector", {"prior": "non-negative", "eps": 0.02, "lam": 0.8}),
+    ),
+    figures=(
+        Figure(
+            "overlap",
+            "Limits (lines) and runs (points)",
+            Axis("signal strength λ"),
+            Axis("overlap", (0, 1)),
+            (
+                Band("eigenvector, range over seeds", palette.SPECTRAL, legend=False),
+                Band("AMP, range over seeds", palette.AMP, legend=False),
+                Line("Bayes", palette.BAYES, width=5, alpha=0.7),
+                Line("eigenvector", palette.SPECTRAL),
+                Line("AMP", palette.AMP),
+                Points("eigenvector, mean over seeds", palette.SPECTRAL, legend=False),
+                Points("AMP, mean over seeds", palette.AMP, legend=False),
+                Points("this matrix", palette.TRUTH, marker="ring", size=13),
+            ),
+        ),
+        Figure(
+            "map",
+            "Phases: click to run a point",
+            Axis("rare fraction ε", EPS_RANGE, log=True),
+            Axis("signal strength λ", (0, MAP_TOP)),
+            (
+                Image(
+                    "phase",
+                    colors=(palette.GREY, palette.BAYES, palette.AMP),
+                    limits=(-0.5, 2.5),
+                    names=PHASES,
+                    alpha=0.45,
+                ),
+                Line("spinodal", palette.BAYES, dashed=True),
+                Points("this point", palette.VERMILION, marker="ring", size=13, legend=False),
+            ),
+            click=("eps", "lam"),
+        ),
+        Figure(
+            "potential",
+            "The potential and its stationary points",
+            Axis("SNR γ"),
+            Axis("Ψ(γ) − Ψ(0)"),
+            (Line("potential", palette.BAYES, legend=False), *_fixed_points(legend=True)),
+        ),
+        Figure(
+            "cobweb",
+            "State evolution from a weak start",
+            Axis("SNR γ"),
+            Axis("next γ"),
+            (
+                Line("diagonal", palette.TRUTH, dashed=True, width=1, legend=False),
+                Line("map", palette.AMP),
+                Line("steps", palette.VERMILION, width=1.5),
+                *_fixed_points(legend=False),
+            ),
+        ),
+    ),
+    run=phase_diagram.run,
+    draw=draw,
+    megabytes=lambda settings: noise_megabytes("lazy", settings["n"], products=330, itemsize=4),
+)
