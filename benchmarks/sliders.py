@@ -4,7 +4,6 @@ import statistics
 from collections.abc import Iterator
 
 from ampviz.ui import catalogue
-from ampviz.ui.controls import Slider
 from benchmarks.harness import Row
 from tests import driving
 
@@ -53,10 +52,7 @@ def measure(slugs: tuple[str, ...] = tuple(catalogue.ENTRIES)) -> Iterator[Row]:
             peer, _ = time_moves(tab, "[role=slider]", "ArrowRight", sources=16)
         with driving.serving(driving.AMPVIZ_SERVE) as server:
             for slug in slugs:
-                page = catalogue.load(slug)
-                slider = next(
-                    c for c in page.controls if type(c) is Slider and c.applies(page.defaults)
-                )
+                slider = driving.main_slider(catalogue.load(slug))
                 room = len(slider.stops) - 1 - slider.stops.index(slider.default)
                 tab.open(f"{server.url}/apps?page={slug}")
                 key = "ArrowRight" if room >= MOVES else "ArrowLeft"

@@ -13,6 +13,8 @@ from urllib.parse import urlsplit
 
 import psutil
 
+from ampviz.ui.controls import Slider
+
 ROOT = Path(__file__).parent.parent
 PANEL_SERVE = [sys.executable, "-m", "panel", "serve", "--address", "127.0.0.1"]
 AMPVIZ_SERVE = [sys.executable, "-m", "ampviz", "serve", "--no-browser"]
@@ -26,6 +28,10 @@ PLOTTED = """() => {
   return Object.fromEntries(sources.map(({name, data}) =>
     [name, Object.fromEntries(Object.entries(data).map(([key, column]) => [key, plain(column)]))]))
 }"""
+
+
+def main_slider(page):
+    return next(c for c in page.controls if type(c) is Slider and c.applies(page.defaults))
 
 
 def find_chromium():
@@ -97,8 +103,12 @@ class Tab:
         self.page.set_default_timeout(60_000)
         self.faults = []
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
-        self.page.on("console", lambda line: line.type == "error" and self.faults.append(line.text))
+        self.page.on("console", self._note)
         self.page.route(lambda url: urlsplit(url).hostname != "localhost", self._block)
+
+    def _note(self, line):
+        if line.type == "error":
+            self.faults.append(f"{line.text} at {line.location['url']}")
 
     def _block(self, route):
         self.faults.append(f"outside request: {route.request.url}")

@@ -1,5 +1,6 @@
 """The dashboard's pages, shown in a notebook."""
 
+import os
 from functools import cached_property
 from typing import Any
 
@@ -33,6 +34,8 @@ class LivePage:
     def _ipython_display_(self) -> None:
         from IPython.display import display
 
+        # Otherwise newer Panel probes Jupyter at a path that is wrong on a hub, and complains.
+        os.environ.setdefault("PANEL_NOTEBOOK_RESOURCES", "cdn")
         # Inline, so that it works offline; with every page, so that any cell can be run first.
         pn.extension(inline=True)
         display(self.__panel__())

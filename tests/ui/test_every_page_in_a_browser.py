@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from ampviz.ui import catalogue
-from ampviz.ui.controls import Slider
 from ampviz.ui.scene import Scene
+from tests import driving
 
 
 def flat(column):
@@ -17,7 +17,7 @@ def flat(column):
 def test_a_slider_moves_the_plotted_numbers_to_the_engines(visit, slug):
     page, tab = catalogue.load(slug), visit(f"page={slug}")
     assert tab.page.evaluate("document.documentElement.scrollHeight") <= 768
-    slider = next(c for c in page.controls if type(c) is Slider and c.applies(page.defaults))
+    slider = driving.main_slider(page)
     key, shift = ("ArrowLeft", -1) if slider.default == slider.high else ("ArrowRight", 1)
     value = slider.parse(slider.stops[slider.stops.index(slider.default) + shift])
 
