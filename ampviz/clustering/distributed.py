@@ -92,7 +92,7 @@ def _blocks(X: Any, weights: Any) -> list[tuple[Any, Any]]:
 def _sketch_block(
     blank: "Sketch", rows: Array, weights: Array | None, start: float, number: int
 ) -> "Sketch":
-    # One thread, as Dask runs a block on each core. The rows of all blocks justify compiling.
+    # One thread, as Dask runs a block on each core. Earlier blocks count toward compiling.
     try:
         return blank._filled(rows, weights, 1, number * len(rows), int(np.nan_to_num(start)))
     except ValueError as error:

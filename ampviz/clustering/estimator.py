@@ -24,7 +24,7 @@ from ampviz.clustering.deferred import Deferred, Labelling
 from ampviz.clustering.fit import Fit
 from ampviz.clustering.frequencies import Frequencies
 from ampviz.clustering.nearest import distances, nearest
-from ampviz.clustering.rows import as_rows, as_weights, check_finite
+from ampviz.clustering.rows import as_rows, as_weights, check_finite, check_numeric_columns
 from ampviz.clustering.sketch import Sketch
 from ampviz.clustering.stream import Sample, Stream, sample_capacity
 
@@ -185,6 +185,8 @@ class SketchedKMeans(
             header = X._meta if hasattr(X, "columns") else np.empty((1, rows.shape[1]))
             validate_data(self, header, reset=reset, skip_check_array=True)
             return rows, weights
+        if hasattr(X, "select_dtypes"):
+            check_numeric_columns(X)
         rows = as_rows(validate_data(self, X, reset=reset, ensure_all_finite=False))
         return rows, as_weights(weights, len(rows))
 

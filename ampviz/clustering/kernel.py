@@ -116,15 +116,29 @@ def _add_powers(tile: Array, w: Array, powers: Array) -> None:
 
 @_compiled
 def _product(x: Array, dense: Array, z: Array) -> None:
-    """z = dense · x, four coordinates at a time; `dense` is padded to suit."""
-    for m in range(len(dense)):
-        for t in range(TILE):
-            z[_at(m, t)] = 0
-        for n in range(0, dense.shape[1], 4):
-            a, b, c, d = dense[m, n], dense[m, n + 1], dense[m, n + 2], dense[m, n + 3]
+    """z = dense · x, four rows and four columns of `dense` at a time; it is padded to suit."""
+    for i in range(BLOCK * LINE):
+        z[i] = 0
+    for n in range(0, dense.shape[1], 4):
+        for m in range(0, len(dense), 4):
+            a, b = _four(dense, m, n), _four(dense, m + 1, n)
+            c, d = _four(dense, m + 2, n), _four(dense, m + 3, n)
             for t in range(TILE):
-                pair = a * x[_at(n, t)] + b * x[_at(n + 1, t)]
-                z[_at(m, t)] += pair + c * x[_at(n + 2, t)] + d * x[_at(n + 3, t)]
+                sample = x[_at(n, t)], x[_at(n + 1, t)], x[_at(n + 2, t)], x[_at(n + 3, t)]
+                z[_at(m, t)] += _dot(a, sample)
+                z[_at(m + 1, t)] += _dot(b, sample)
+                z[_at(m + 2, t)] += _dot(c, sample)
+                z[_at(m + 3, t)] += _dot(d, sample)
+
+
+@_compiled
+def _four(dense: Array, m: int, n: int) -> tuple[Any, ...]:
+    return dense[m, n], dense[m, n + 1], dense[m, n + 2], dense[m, n + 3]
+
+
+@_compiled
+def _dot(a: tuple[Any, ...], b: tuple[Any, ...]) -> Any:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
 
 
 @_compiled

@@ -42,10 +42,10 @@ def scan(
         return sums
 
     step = min(_PIECE_TERMS // frequencies.size, _PIECE_ENTRIES // rows.shape[1])
-    step = max(step // 512, 1) * 512
+    # A job small enough for NumPy is one piece, and its product has threads of its own.
+    step = max(step // 512, 1) * 512 if compiled else len(rows)
     waves, powers = np.zeros(frequencies.size, complex), np.zeros((2, rows.shape[1]))
-    # NumPy's product has threads of its own.
-    for more_waves, more_powers in in_pieces(sums_of, len(rows), step, threads if compiled else 1):
+    for more_waves, more_powers in in_pieces(sums_of, len(rows), step, threads):
         waves += more_waves
         powers += more_powers
     total = len(rows) if weights is None else shares.sum()
@@ -107,7 +107,7 @@ def _kernel_sums(
     if isinstance(directions, Hadamard):
         dense, picks, signs = np.empty((0, 4)), directions.picks, directions.signs
     else:
-        dense = np.pad(directions, [(0, 0), (0, -frequencies.n_features % 4)])
+        dense = np.pad(directions, [(0, -length % 4) for length in directions.shape])
         picks = signs = np.empty((0, BLOCK))
     with np.errstate(over="ignore"):
         turns = _fixed(frequencies.gains * unit / (2 * np.pi), np.float32)

@@ -79,14 +79,21 @@ def _is_title(row: Row, width: int) -> bool:
 
 def _numbers_are_names(rows: Sequence[Row], numeric: Sequence[int]) -> bool:
     """pandas heads unnamed columns 0, 1, 2, … A row of years or wavelengths is less certain."""
-    first = [rows[0][i] for i in numeric if rows[0][i]]
-    if len(first) < 2 or not all(cell.isdecimal() for cell in first):
-        return False
-    stands_out = not any(all(row[i].isdecimal() for i in numeric) for row in rows[1:])
-    counts_up = first == [str(i) for i in range(len(first))]
-    if counts_up and (stands_out or len(first) > 4):
+
+    def whole(row: Row) -> list[int]:
+        given = [row[i] for i in numeric if row[i]]
+        return list(map(int, given)) if all(map(str.isdecimal, given)) else []
+
+    def is_an_axis(row: Row) -> bool:
+        values = whole(row)
+        steps = {b - a for a, b in pairwise(values)}
+        years = all(1800 <= value <= 2200 for value in values)
+        return min(steps, default=0) > 0 and (years or (len(steps) == 1 and len(values) > 2))
+
+    first = whole(rows[0])
+    counts_up = len(first) > 1 and first == list(range(len(first)))
+    if counts_up and (len(first) > 4 or not any(map(whole, rows[1:]))):
         return True
-    steps = {int(b) - int(a) for a, b in pairwise(first)}
-    if len(first) > 2 and (counts_up or (stands_out and len(steps) == 1 and min(steps) > 0)):
+    if len(rows) > 3 and is_an_axis(rows[0]) and not any(map(is_an_axis, rows[1:])):
         raise ValueError(f"{shown(rows[0])} may be a header or a row of data; {_SAY_WHICH}")
     return False
