@@ -8,7 +8,8 @@ from ampviz import matrices, validation
 from ampviz.arrays import Array
 
 INDEPENDENT = ("gaussian", "rademacher")
-NAMES = (*INDEPENDENT, "correlated", "non-zero-mean")
+FLAWED = ("correlated", "non-zero-mean")
+NAMES = (*INDEPENDENT, *FLAWED)
 
 
 @dataclass(frozen=True)

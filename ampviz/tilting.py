@@ -15,11 +15,11 @@ from scipy import special
 from ampviz.arrays import Array
 
 REACH = 8.5  # the normal has 2e-17 of its mass beyond this
-_ORDER = 40
+_ORDER = 44
 _ROUGHNESS = 3e-4  # on a smooth integrand the error is about the square of this
 _NEGLIGIBLE = 22.0  # in log density, below the peak
 _ROUNDS = 60
-_BLOCK = 1024  # integrals at a time, so that the work stays in cache
+_BLOCK = 768  # integrals at a time, so that the work stays in cache
 _MOST_PANELS = 64 * _BLOCK
 _IMPOSSIBLE = -1e300
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ampviz.amp.gamp import output_step
-from ampviz.amp.own_data import Damping, Fit, Model
+from ampviz.amp.own_data import Damping, Fit, Model, floored
 from ampviz.arrays import Array
 from ampviz.priors import Prior
 
@@ -35,7 +35,7 @@ def damped_gamp(
     while True:
         v = damping.mix(v, squares @ variance)
         p = centred @ x - v * s
-        new_s, new_curvature = output_step(model.channel, y, p, v)
+        new_s, new_curvature = output_step(model.channel, y, p, floored(v, p))
         s, x_bar = damping.mix(s, new_s), damping.mix(x_bar, x)
         curvature = new_curvature if curvature is None else damping.mix(curvature, new_curvature)
         precision = curvature @ squares

@@ -10,6 +10,7 @@ from ampviz.channels import Channel
 from ampviz.matrices import Matrix
 from ampviz.priors import Prior
 
+LEAST_VARIANCE = 1e-12  # as a share of E[z²]; below it the output step is rounding error
 _FEWEST_ROWS = 8
 
 
@@ -36,13 +37,20 @@ class GampState:
 
 
 def gamp(
-    A: Matrix, y: Array, prior: Prior, channel: Channel, start: Start | None = None
+    A: Matrix,
+    y: Array,
+    prior: Prior,
+    channel: Channel,
+    start: Start | None = None,
+    matched: bool = True,
 ) -> Iterator[GampState]:
     """Yield the start, then each step of
 
         p = A x̂ − v s          s = (E[z | y] − p)/v  under z ~ N(p, v)
         Λ = α · mean(−∂s/∂p)    B = Λ x̂ + Aᵀ s
         x̂ = E[x | B, Λ]         v = mean Var[x | B, Λ]
+
+    `matched` says that A, the prior and the channel are as assumed; see `calibrated_step`.
 
     >>> from ampviz import channels, priors
     >>> rng = np.random.default_rng(0)
@@ -59,7 +67,8 @@ def gamp(
         yield GampState(x, variance, field, precision)
         v = variance.mean()
         p = A @ x - v * s
-        s, curvature = output_step(channel, y, p, v)
+        step = calibrated_step if matched else output_step
+        s, curvature = step(channel, y, p, max(v, LEAST_VARIANCE * prior.second_moment))
         precision = n / d * curvature.mean()
         field = precision * x + A.T @ s
         precision = max(precision, 0.0)
@@ -71,16 +80,24 @@ def output_step(channel: Channel, y: Array, p: Array, v: Array | float) -> tuple
     Near exact recovery a sign tells nothing unless p is within √v of zero. When hardly any row is,
     GAMP would forget all it has learnt, so v is widened until a few rows count.
     """
-    v = at_least_rounding(v, p)
     while True:
         s, curvature = channel.score(y, p, v)
         shares = abs(curvature * v)
         enough = shares.sum() > min(_FEWEST_ROWS, len(y) / 4) * max(shares.max(), 1e-16)
         if enough or not np.mean(v) < 1e-3 * np.mean(p**2):
             return s, curvature
-        v = 4 * v
+        v = np.maximum(4 * v, np.mean(p**2) * (_FEWEST_ROWS / len(y)) ** 2)
 
 
-def at_least_rounding(v: Array | float, p: Array) -> Array:
-    """A variance so far below z's own size would leave only rounding error in the output step."""
-    return np.maximum(v, 1e-12 * np.mean(p**2 + v) + 1e-150)
+def calibrated_step(channel: Channel, y: Array, p: Array, v: float) -> tuple[Array, Array]:
+    """The output step, with v checked against the data. As d → ∞ this changes nothing.
+
+    Under the true model mean(s²) = mean(−∂s/∂p). At finite d a gap shows that v is not the real
+    error of p. Left alone, the gap now and then grows and throws away a nearly exact estimate.
+    """
+    s, curvature = output_step(channel, y, p, v)
+    correction = v * (np.mean(s**2) - curvature.mean())  # the EM step for v, as a share of v
+    if abs(correction) > 0.02:
+        s, curvature = output_step(channel, y, p, v * max(1 + correction, 0.5))
+    trust = curvature.mean() / np.mean(s**2) if np.mean(s**2) > curvature.mean() > 0 else 1.0
+    return trust * s, trust * curvature

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ampviz import channels, priors
+from ampviz.amp.gamp import LEAST_VARIANCE
 from ampviz.arrays import Array
 from ampviz.channels import Channel
 from ampviz.priors import GaussianMixture, Prior
@@ -68,6 +69,11 @@ class Damping:
             else:
                 self.weight = min(1.1 * self.weight, self._most)
         self._last = step
+
+
+def floored(v: Array, p: Array) -> Array:
+    """The variance of each z, kept above rounding error. A's scale is unknown, so p gives it."""
+    return np.maximum(v, LEAST_VARIANCE * np.mean(p**2 + v) + 1e-150)
 
 
 def column_norms(A: Array) -> Array:

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import linalg
 
-from ampviz.amp.gamp import at_least_rounding, output_step
-from ampviz.amp.own_data import Damping, Fit, Model, column_norms
+from ampviz.amp.gamp import output_step
+from ampviz.amp.own_data import Damping, Fit, Model, column_norms, floored
 from ampviz.arrays import Array
 
 _SHARPEST = 1e6  # a stand-in's precision over its cavity's; more would be lost to rounding
@@ -28,7 +28,7 @@ def propagate(A: Array, y: Array, model: Model, x: Array, variance: Array) -> It
     p, v = A @ x, np.einsum("ij,ij,j->i", A, A, variance, dtype=float)
     damping, for_x, for_z = Damping(least=0.15, most=0.8), np.array([x, variance]), None
     while True:
-        v = at_least_rounding(v, p)
+        v = floored(v, p)
         s, curvature = output_step(model.channel, y, p, v)
         z_precision = np.clip(v * curvature, 1e-9, 1 - 1 / _SHARPEST)
         z_precision /= (1 - z_precision) * v

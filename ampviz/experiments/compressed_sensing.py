@@ -1,8 +1,7 @@
 """One sparse signal and one matrix, recovered four ways, beside the phase diagram."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from ampviz.theory import lasso as lasso_theory
 from ampviz.theory.glm_evolution import bayes_evolution
 
 BAYES, SOFT, FISTA, ISTA, DAMPED = "Bayes AMP", "soft-threshold AMP", "FISTA", "ISTA", "damped GAMP"
-MAX_SIZE, MAX_ITERATIONS = 5000, 500
+MAX_SIZE, MAX_ITERATIONS, SEEDS = 3000, 500, 4
 
 # ISTA and FISTA crawl when the penalty is small, so they may also try these shares of ‖Aᵀy‖∞.
 _LARGER_PENALTIES = np.array([0.003, 0.02, 0.1])
@@ -36,14 +35,52 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Result:
-    """`predicted` and `attempts` are by method. `outcomes` has the diagram's finished columns."""
+    """The dictionaries are by method. `attempts` are on the first seed, and `repeats` on the rest.
+
+    `needed` is the least α for exact recovery without noise, and `lines` the same for every ρ.
+    `outcomes` has the diagram's finished columns.
+    """
 
     truth: Array
     predicted: dict[str, Array]
     attempts: dict[str, Attempt] = field(default_factory=dict)
+    repeats: tuple[tuple[str, Array], ...] = ()
+    needed: dict[str, float] = field(default_factory=dict)
     lines: dict[str, tuple[Array, Array]] = field(default_factory=dict)
     outcomes: tuple[Array, ...] = ()
     progress: float = 0.0
+
+
+@dataclass(frozen=True)
+class _Problem:
+    """One draw. Each method is a stream of estimates that starts at zero and never sees `x`."""
+
+    x: Array
+    A: designs.Design
+    y: Array
+    model: Model
+    threshold: float
+    flaw: float
+
+    def amps(self) -> Iterator[tuple[str, Iterator[Array]]]:
+        bayes = gamp(self.A, self.y, self.model.prior, self.model.channel, matched=not self.flaw)
+        soft = lasso.soft_threshold_amp(self.A, self.y, self.threshold)
+        yield BAYES, (state.estimate for state in bayes)
+        yield SOFT, (state.estimate for state in soft)
+
+    def baselines(self, calibrated: float) -> Iterator[tuple[str, Iterator[Array]]]:
+        A, y = self.A, self.y
+        step = 1 / lasso.squared_norm(A, streams(0, 1)[0])
+        for penalty in np.unique(np.maximum(calibrated, _LARGER_PENALTIES * abs(A.T @ y).max())):
+            yield FISTA, lasso.fista(A, y, penalty, step)
+            yield ISTA, lasso.ista(A, y, penalty, 1.9 * step)
+
+    def damped(self) -> Iterator[Array]:
+        start = np.zeros(len(self.x))
+        yield start
+        variance = np.full(len(self.x), self.model.prior.variance)
+        for fit in damped_gamp(self.A.entries, self.y, self.model, start, variance, weight=0.5):
+            yield fit.estimate
 
 
 def run(
@@ -58,8 +95,8 @@ def run(
 ) -> Iterator[Result]:
     """x has exactly ρ·d non-zeros, drawn from N(0, 1), and y = A x + N(0, noise²).
 
-    >>> bayes = next(run(noise=0.0)).attempts[BAYES]
-    >>> bool(bayes.mse[-1] < 1e-9)
+    >>> from ampviz.experiments import final
+    >>> bool(final(run(noise=0.0)).attempts[BAYES].mse[-1] < 1e-9)
     True
     """
     d = validation.integer("d", d, 10, MAX_SIZE)
@@ -67,59 +104,64 @@ def run(
     k = max(round(validation.number("rho", rho, 0.001, 1) * d), 1)
     noise_var = validation.number("noise", noise, 0, 100) ** 2
     iterations = validation.integer("iterations", iterations, 1, MAX_ITERATIONS)
+    flaw = 0.0 if matrix in designs.INDEPENDENT else flaw
     prior, channel, alpha = priors.bernoulli_gaussian(k / d), channels.linear(noise_var), n / d
-    threshold = float(lasso_theory.minimax_threshold(min(alpha, 0.95)))
+    threshold = diagram.threshold(alpha)
 
-    for_signal, for_matrix, for_noise, for_norm = streams(seed, 4)
-    x = for_signal.standard_normal(d) * (for_signal.permutation(d) < k)
-    A = designs.draw(matrix, n, d, for_matrix, flaw)
-    y = channel.sample(A @ x, for_noise)
-    evolutions = {
-        BAYES: bayes_evolution(prior, channel, alpha),
-        SOFT: lasso_theory.soft_threshold_evolution(prior, noise_var, alpha, threshold),
-    }
-    predicted = {
-        name: np.fromiter(errors, float, iterations) for name, errors in evolutions.items()
-    }
-    result, pace = Result(x, predicted), Pace()
+    def draw(index: int) -> _Problem:
+        for_signal, for_matrix, for_noise = streams(seed, 3, index)
+        x = for_signal.standard_normal(d) * (for_signal.permutation(d) < k)
+        A = designs.draw(matrix, n, d, for_matrix, flaw)
+        return _Problem(
+            x, A, channel.sample(A @ x, for_noise), Model(prior, channel), threshold, flaw
+        )
 
-    def attempt(name: str, estimates: Iterator[Array]) -> Iterator[Result]:
-        """Add this run to the result, unless the same method has already done better."""
-        nonlocal result
-        driver, mse, last = Driver(estimates, lambda x: x, iterations, stop_early=False), [], x
-        for last in driver:
-            mse.append(np.mean((last - x) ** 2))
+    def follow(estimates: Iterator[Array], x: Array) -> Generator[Result, None, Attempt]:
+        driver, mse = Driver(estimates, lambda x: x, iterations, stop_early=False), []
+        for estimate in driver:
+            mse.append(np.mean((estimate - x) ** 2))
             if pace.due():
                 yield result
-        if name not in result.attempts or mse[-1] < result.attempts[name].mse[-1]:
-            attempts = result.attempts | {name: Attempt(last, np.array(mse), driver.status)}
-            result = replace(result, attempts=attempts, progress=result.progress + 0.05)
+        return Attempt(estimate, np.array(mse), driver.status)
 
-    yield from attempt(BAYES, (state.estimate for state in gamp(A, y, prior, channel)))
-    yield from attempt(
-        SOFT, (state.estimate for state in lasso.soft_threshold_amp(A, y, threshold))
+    problem, pace = draw(0), Pace()
+    soft = lasso_theory.soft_threshold_evolution(prior, noise_var, alpha, threshold)
+    evolutions = {BAYES: bayes_evolution(prior, channel, alpha), SOFT: soft}
+    result = Result(
+        problem.x,
+        {name: np.fromiter(errors, float, iterations) for name, errors in evolutions.items()},
     )
+    for name, estimates in problem.amps():
+        result = _with_best(result, name, (yield from follow(estimates, problem.x)))
 
+    needed = {SOFT: diagram.l1_threshold(k / d), BAYES: diagram.bayes_amp_threshold(k / d)}
     # What is cached takes no time, and so joins the first picture instead of flickering in.
     blink = Pace(0.005)
-    result = replace(result, lines={SOFT: diagram.l1_line(), BAYES: diagram.bayes_amp_line()})
-    for ratio in diagram.CELLS:
+    lines = {SOFT: diagram.l1_line(), BAYES: diagram.bayes_amp_line()}
+    result = replace(result, needed=needed, lines=lines)
+    for done, ratio in enumerate(diagram.CELLS, 1):
         if blink.due():
             yield result
-        column = diagram.column(ratio, matrix, flaw * (matrix not in designs.INDEPENDENT), seed)
-        result = replace(
-            result, outcomes=(*result.outcomes, column), progress=result.progress + 0.03
-        )
+        outcomes = (*result.outcomes, diagram.column(ratio, matrix, flaw, seed))
+        result = replace(result, outcomes=outcomes, progress=0.6 * done / len(diagram.CELLS))
     yield result
 
     calibrated = lasso_theory.lasso_limit(prior, noise_var, alpha, threshold=threshold).penalty
-    penalties = np.unique(np.maximum(calibrated, _LARGER_PENALTIES * abs(A.T @ y).max()))
-    step = 1 / lasso.squared_norm(A, for_norm)
-    for penalty in penalties:
-        yield from attempt(FISTA, lasso.fista(A, y, penalty, step))
-        yield from attempt(ISTA, lasso.ista(A, y, penalty, 1.9 * step))
-    if matrix not in designs.INDEPENDENT:
-        start = np.zeros(d), np.full(d, prior.variance)
-        fits = damped_gamp(A.entries, y, Model(prior, channel), *start, weight=1.0)
-        yield from attempt(DAMPED, chain(start[:1], (fit.estimate for fit in fits)))
+    for name, estimates in problem.baselines(calibrated):
+        result = _with_best(result, name, (yield from follow(estimates, problem.x)))
+    if flaw:
+        result = _with_best(result, DAMPED, (yield from follow(problem.damped(), problem.x)))
+    for index in range(1, SEEDS):
+        yield (result := replace(result, progress=0.6 + 0.4 * index / SEEDS))
+        problem = draw(index)
+        for name, estimates in problem.amps():
+            attempt = yield from follow(estimates, problem.x)
+            result = replace(result, repeats=(*result.repeats, (name, attempt.mse)))
     yield replace(result, progress=1.0)
+
+
+def _with_best(result: Result, name: str, attempt: Attempt) -> Result:
+    """Keep this attempt, unless the same method has already done better."""
+    if name in result.attempts and result.attempts[name].mse[-1] <= attempt.mse[-1]:
+        return result
+    return replace(result, attempts=result.attempts | {name: attempt})

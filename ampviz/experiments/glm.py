@@ -1,6 +1,6 @@
 """GAMP for one channel and prior over several seeds, and its final error against α."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,6 +9,7 @@ from ampviz import channels, priors, validation
 from ampviz.arrays import Array
 from ampviz.cache import cached
 from ampviz.channels import Channel
+from ampviz.driver import Status
 from ampviz.experiments import final
 from ampviz.experiments.glm_trial import Setting, Trial
 from ampviz.experiments.pacing import Pace
@@ -58,8 +59,8 @@ def run(
     )
     setting = Setting.checked(*model, alpha, validation.integer("side", side, 2) ** 2, iterations)
     pace, predicted = Pace(), np.fromiter(setting.predicted(), float)
-    for first in setting.trial(seed):
-        result = Result(setting, predicted, first, (first.mse,))
+    for first in setting.trial(seed, stop_early=True):
+        result = Result(setting, predicted, first, (_errors(first, iterations),))
         if pace.due():
             yield result
 
@@ -75,13 +76,24 @@ def run(
 
     pace = Pace()
     for index in range(1, SEEDS):
-        for trial in setting.trial(seed, index):  # noqa: B007 (the last is kept)
+        for trial in setting.trial(seed, index, stop_early=True):  # noqa: B007 (the last is kept)
             if pace.due():
                 yield result
         result = replace(
-            result, runs=(*result.runs, trial.mse), progress=(1 + index / (SEEDS - 1)) / 2
+            result,
+            runs=(*result.runs, _errors(trial, iterations)),
+            progress=(1 + index / (SEEDS - 1)) / 2,
         )
         yield result
+
+
+def over_seeds(runs: Sequence[Array]) -> Array:
+    """Rows: the step, and the least, median and greatest error of the runs that got that far."""
+    table = np.full((len(runs), max(map(len, runs))), np.nan)
+    for row, errors in zip(table, runs, strict=True):
+        row[: len(errors)] = errors
+    summaries = [summary(table, axis=0) for summary in (np.nanmin, np.nanmedian, np.nanmax)]
+    return np.array([np.arange(table.shape[1]), *summaries])
 
 
 def as_pictures(truth: Array, estimate: Array) -> tuple[Array, Array]:
@@ -92,13 +104,19 @@ def as_pictures(truth: Array, estimate: Array) -> tuple[Array, Array]:
     side = round(len(truth) ** 0.5)
     y, x = np.mgrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
     radius = np.hypot(x, y)
-    outline = abs(radius - 0.88)
-    eyes = np.hypot(abs(x) - 0.3, (y - 0.27) / 1.4) - 0.05
-    mouth = np.where(y < -0.2, abs(radius - 0.48), np.hypot(abs(x) - 0.436, y + 0.2))
+    outline = abs(radius - 0.8) + 0.02
+    eyes = np.hypot(abs(x) - 0.26, (y - 0.22) / 1.4) - 0.02
+    mouth = 1.5 * np.where(y < -0.24, abs(radius - 0.4), np.hypot(abs(x) - 0.32, y + 0.24))
     nearness = -np.minimum.reduce([outline, eyes, mouth])
     ranks = nearness.ravel().argsort(kind="stable").argsort()
     layout = truth.argsort(kind="stable")[ranks].reshape(side, side)
     return truth[layout], estimate[layout]
+
+
+def _errors(trial: Trial, iterations: int) -> Array:
+    """A run is stopped once it converges, and its error then stays where it is."""
+    rest = iterations - len(trial.mse) if trial.status == Status.CONVERGED else 0
+    return np.append(trial.mse, trial.mse[-1:].repeat(rest))
 
 
 @cached

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -101,7 +102,7 @@ class Setting:
         products = self.iterations + 80 * self.spectral
         return (self.n + self.d) * max(min(products, self.d), 8)
 
-    @property
+    @cached_property
     def spectral(self) -> bool:
         """Whether zero is a fixed point, which only a spectral start can leave."""
         centred = self.assumed_prior.mean**2 < 1e-12 * self.assumed_prior.variance
@@ -133,8 +134,9 @@ class Setting:
         if self.spectral:
             for start in spectral_start(A, y, *told, for_start):  # noqa: B007 (the last is kept)
                 yield run
-        either_sign = self.assumed_prior.mean**2 < 1e-12 and _is_even(self.channel, self.prior)
-        states = gamp(A, y, *told, start)
+        either_sign = self.spectral and _is_even(self.channel, self.prior)
+        matched = told == (self.prior, self.channel) and self.matrix not in designs.FLAWED
+        states = gamp(A, y, *told, start, matched)
         driver = Driver(
             states, lambda state: state.estimate, self.iterations, stop_early=stop_early
         )

@@ -15,8 +15,18 @@ from ampviz.theory import lasso
 from ampviz.theory.glm_limits import glm_thresholds
 
 CELLS = (np.arange(12) + 0.5) / 12
-SIZE, ITERATIONS = 300, 100
+SIZE, ITERATIONS = 300, 200
 _SUCCESS = 1e-4  # of the signal's power
+
+
+def threshold(alpha: float) -> float:
+    """Soft-threshold AMP's κ. The minimax one falls to 0 at α = 1, where AMP would crawl."""
+    return float(lasso.minimax_threshold(min(alpha, 0.85)))
+
+
+def l1_threshold(rho: float) -> float:
+    alphas, shares = l1_line()
+    return float(np.interp(rho, shares, alphas))
 
 
 @cached
@@ -43,16 +53,24 @@ def column(alpha: float, matrix: str, flaw: float, seed: int) -> Array:
     """For each ρ in `CELLS`, whether Bayes AMP and whether soft-threshold AMP recovered x."""
     for_signal, for_matrix = streams(seed, 2, trial=1 + round(1000 * alpha))
     A = designs.draw(matrix, round(alpha * SIZE), SIZE, for_matrix, flaw)
-    threshold, outcomes = float(lasso.minimax_threshold(alpha)), []
+    kappa, outcomes = threshold(alpha), []
     for rho in CELLS:
         x = for_signal.standard_normal(SIZE) * (np.arange(SIZE) < rho * SIZE)
         x = for_signal.permutation(x)
-        bayes = gamp(A, A @ x, priors.bernoulli_gaussian(rho), channels.linear(0.0))
-        soft = soft_threshold_amp(A, A @ x, threshold)
+        bayes = gamp(
+            A, A @ x, priors.bernoulli_gaussian(rho), channels.linear(0.0), matched=not flaw
+        )
+        soft = soft_threshold_amp(A, A @ x, kappa)
         outcomes.append([_recovers((state.estimate for state in run), x) for run in (bayes, soft)])
     return np.array(outcomes)
 
 
 def _recovers(estimates: Iterator[Array], x: Array) -> bool:
-    steps = Driver(islice(estimates, 0, None, 2), lambda x: x, ITERATIONS // 2, tolerance=1e-3 / 2)
-    return any(np.sum((estimate - x) ** 2) < _SUCCESS * (x @ x) for estimate in steps)
+    """A run is given up once ten steps have taken less than 3% off its error."""
+    previous = np.inf
+    for estimate in Driver(islice(estimates, 0, None, 10), lambda x: x, ITERATIONS // 10):
+        error = np.sum((estimate - x) ** 2) / (x @ x)
+        if not _SUCCESS < error < 0.97 * previous:
+            break
+        previous = error
+    return bool(error <= _SUCCESS)

@@ -90,7 +90,7 @@ def spectral_field(
     nodes = Outputs(channel, prior.second_moment).nodes(0.0, prior.second_moment)
     excess = assumed_channel.posterior(nodes.y, 0.0, assumed_power)[1] / assumed_power - 1
     true_excess = nodes.tilt.variance + nodes.tilt.mean**2 - 1
-    weights = excess / (excess + np.sqrt(max(alpha * nodes.weights @ excess**2, 1.01)))
+    weights = excess / (excess + max(alpha * float(nodes.weights @ excess**2), 1.01) ** 0.5)
 
     def growth(scale: float) -> float:
         return alpha * nodes.weights @ (true_excess * weights / (scale - weights)) - 1
@@ -107,16 +107,13 @@ def spectral_field(
     return Field(precision * np.sqrt(assumed_power / prior.second_moment), precision, precision)
 
 
-def _input_step(prior: Prior, assumed: Prior, field: Field) -> tuple[float, float, float, float]:
+def _input_step(prior: Prior, assumed: Prior, field: Field) -> tuple[float, ...]:
     """E(x̂ − X)², the variance GAMP claims, E[x̂²], and E[x̂·(X − x̂)]."""
     snr = field.signal**2 / field.noise if field.noise else 0.0
     seen, weights = prior.observations(snr)
     best, least = prior.posterior(np.sqrt(snr) * seen, snr)
     fields = np.copysign(np.sqrt(field.noise), field.signal) * seen
     x, claimed = assumed.posterior(fields, max(field.precision, 0.0))
-    return (
-        weights @ (least + (x - best) ** 2),
-        weights @ claimed,
-        weights @ x**2,
-        weights @ (x * (best - x)),
+    return tuple(
+        float(weights @ f) for f in (least + (x - best) ** 2, claimed, x**2, x * (best - x))
     )

@@ -170,7 +170,8 @@ def _tabulate_prior(prior: Prior) -> tuple[Array, Array]:
     """log Λ, and the log odds log(v/(E[X²] − v)), which resolve both ends of v's range."""
     log_snr = np.arange(-16.0, 29.0, 0.25) - np.log(prior.variance)
     snr = np.exp(log_snr)[:, None]
-    y, weights = prior.observations(snr[:, 0])
+    # Extra panels where a posterior turns from one atom to the next: near a jump, errors magnify.
+    y, weights = prior.observations(snr[:, 0], kinks=tuple(np.arange(-3, 3.1, 0.5)))
     mean, variance = prior.posterior(np.sqrt(snr) * y, snr)
     known, unknown = np.vecdot(weights, mean**2), np.vecdot(weights, variance)
     keep = np.logical_and.accumulate(unknown > EXACT * prior.second_moment)
@@ -182,7 +183,7 @@ def _tabulate_channel(channel: Channel, second_moment: float) -> Callable[[Array
     if type(channel) is channels.Linear:
         return lambda log_odds: 1 / (second_moment / (1 + np.exp(-log_odds)) + channel.noise_var)
     outputs = Outputs(channel, second_moment)
-    grid = 6 * np.sinh(np.linspace(*np.arcsinh([np.log(EXACT) / 6, 16.1 / 6]), 44))
+    grid = 6 * np.sinh(np.linspace(np.arcsinh(np.log(EXACT) / 6), np.arcsinh(16.1 / 6), 44))
     shares = second_moment / (1 + np.exp([grid, -grid]))
     information = np.array([outputs.information(*pair) for pair in shares.T])
     if not (information > 1e-20 / second_moment).any():

@@ -93,7 +93,7 @@ def minimax_threshold(alpha: ArrayLike) -> Array:
     """
     ratios = validation.finite_array("alpha", alpha).astype(float)
     if not (ratios.min() > 0 and ratios.max() <= 1):
-        raise ValueError(f"alpha must be above 0 and at most 1, got {alpha}")
+        raise ValueError(f"alpha must be above 0 and at most 1, got {alpha!r}")
     low, high = np.zeros_like(ratios), np.full_like(ratios, 37.0)
     for _ in range(45):
         k = (low + high) / 2

@@ -7,10 +7,11 @@ from ampviz.driver import Status
 from ampviz.experiments import compressed_sensing as sensing
 from ampviz.experiments import sensing_diagram as diagram
 from ampviz.experiments.compressed_sensing import BAYES, DAMPED, FISTA, ISTA, SOFT
+from ampviz.experiments.glm import over_seeds
 from ampviz.ui.controls import Choice, Seed, Settings, Slider
 from ampviz.ui.page import Frame, Page, Preset
 from ampviz.ui.plots.figure import Axis, Figure, Plot
-from ampviz.ui.plots.layers import Image, Line, Lines, Points
+from ampviz.ui.plots.layers import Band, Image, Line, Lines, Points
 
 FLOOR, CEILING = 1e-10, 100.0  # of the error axis
 SHOWN_ENTRIES = 150
@@ -51,7 +52,13 @@ def _errors(result: sensing.Result) -> Plot:
     curves = {f"{name}, theory": mse for name, mse in result.predicted.items()}
     curves |= {name: attempt.mse for name, attempt in result.attempts.items()}
     every = np.concatenate(list(curves.values()))
-    layers = {name: (np.arange(len(mse)), mse) for name, mse in curves.items()}
+    layers: dict[str, tuple[object, ...]] = {
+        name: (np.arange(len(mse)), mse) for name, mse in curves.items()
+    }
+    for name in {name for name, _ in result.repeats}:
+        runs = [curves[name], *(mse for method, mse in result.repeats if method == name)]
+        steps, low, _, high = over_seeds(runs)
+        layers[f"{name}, range"] = (steps, low, high)
     return Plot(layers, y_limits=(max(every.min(), FLOOR), min(every.max(), CEILING)))
 
 
@@ -69,7 +76,7 @@ def _diagram(result: sensing.Result, settings: Settings) -> Plot:
 def _sentence(result: sensing.Result, settings: Settings) -> str:
     def ending(name: str) -> str:
         mse, status = result.attempts[name].mse, result.attempts[name].status
-        if status == Status.DIVERGED or mse[-1] > 10 * mse[0]:
+        if status == Status.DIVERGED or mse[-2:].max() > 3 * mse[0]:
             return f"{name} diverges"
         return f"{name} ends at {mse[-1]:.2g}" if mse[-1] > FLOOR else f"{name} is exact"
 
@@ -80,21 +87,18 @@ def _sentence(result: sensing.Result, settings: Settings) -> str:
         return f"{endings or 'Running'}."
     if settings["matrix"] not in designs.INDEPENDENT and settings["flaw"] > 0:
         return f"The theory needs independent entries of mean 0, and this A lacks them: {endings}."
-    alpha, rho = settings["alpha"], settings["rho"]
-    needed = {
-        name: np.interp(rho, shares, ratios) for name, (ratios, shares) in result.lines.items()
-    }
+    alpha, rho, needed = settings["alpha"], settings["rho"], result.needed
     if alpha > needed[SOFT]:
         phase = f"enough for ℓ₁, which needs {needed[SOFT]:.2f}"
     elif alpha > needed[BAYES]:
         phase = (
-            f"too few for ℓ₁ ({needed[SOFT]:.2f}) but enough for Bayes AMP ({needed[BAYES]:.2f})"
+            f"too small for ℓ₁ ({needed[SOFT]:.2f}) but enough for Bayes AMP ({needed[BAYES]:.2f})"
         )
     elif alpha > rho:
-        phase = f"enough in principle but too few for Bayes AMP ({needed[BAYES]:.2f})"
+        phase = f"enough in principle but too small for Bayes AMP ({needed[BAYES]:.2f})"
     else:
-        phase = "too few for any method"
-    return f"Without noise, α = {alpha:g} measurements an entry are {phase}. Here {endings}."
+        phase = "too small for any method"
+    return f"Without noise, α = {alpha:g} is {phase}. Here {endings}."
 
 
 def _megabytes(settings: Settings) -> float:
@@ -122,7 +126,8 @@ PAGE = Page(
         "posterior mean needs fewer measurements still. Click the diagram to move."
     ),
     footnote=(
-        f"Each cell of the diagram is one noiseless trial at d = {diagram.SIZE}. ISTA and FISTA "
+        f"Each cell of the diagram is one noiseless trial at d = {diagram.SIZE}, shaded if x was "
+        "recovered. ISTA and FISTA "
         "each get the best of AMP's calibrated penalty and up to three larger ones."
     ),
     controls=(
@@ -164,10 +169,11 @@ PAGE = Page(
         ),
         Figure(
             "errors",
-            "Error by iteration (lines: theory)",
+            f"Error (lines: theory, bands: {sensing.SEEDS} seeds)",
             Axis("iteration", integer=True),
             Axis("mean squared error", log=True),
             (
+                *(Band(f"{name}, range", COLORS[name], legend=False) for name in (SOFT, BAYES)),
                 *(Line(f"{name}, theory", COLORS[name], legend=False) for name in (SOFT, BAYES)),
                 *(Points(name, color, size=5) for name, color in COLORS.items()),
             ),
@@ -181,7 +187,7 @@ PAGE = Page(
                 Image(
                     "trials",
                     colors=(f"{palette.AMP}70", f"{palette.AMP_VARIANT}40"),
-                    names=("only Bayes AMP succeeded", "ℓ₁ succeeded"),
+                    names=("by Bayes only", "by ℓ₁"),
                 ),
                 Line("any method", palette.BAYES),
                 *(Line(label, COLORS[name], width=3) for name, label in LINES.items()),

@@ -15,6 +15,11 @@ from ampviz.ui.plots.layers import Band, Image, Line, Points, Rules
 
 FLOOR = 1e-6  # of the signal's variance; smaller errors are drawn here
 SHOWN_MEASUREMENTS = 300
+# From deep blue to pale gold, so that the picture keeps its edge on a light and on a dark page.
+SHADES = tuple(
+    f"#{r:02x}{g:02x}{b:02x}"
+    for r, g, b in np.linspace((16, 52, 96), (255, 222, 130), 32, dtype=int)
+)
 
 
 def draw(result: glm.Result, settings: Settings) -> Frame:
@@ -32,11 +37,7 @@ def draw(result: glm.Result, settings: Settings) -> Frame:
 
 
 def _by_iteration(result: glm.Result, variance: float) -> Plot:
-    steps = np.arange(max(map(len, result.runs)))
-    by_step = [[run[t] for run in result.runs if t < len(run)] for t in steps]
-    low, middle, high = (
-        [summary(errors) for errors in by_step] for summary in (min, np.median, max)
-    )
+    steps, low, middle, high = glm.over_seeds(result.runs)
     layers = {
         f"range of {glm.SEEDS} seeds": (steps, low, high),
         "theory": (np.arange(len(result.predicted)), result.predicted),
@@ -70,7 +71,7 @@ def _hard_phase(limits: GlmLimits) -> tuple[float, float] | None:
 
 
 def _sentence(result: glm.Result) -> str:
-    errors, alpha = result.first.mse, result.setting.n / result.setting.d
+    errors, alpha = result.runs[0], result.setting.n / result.setting.d
     if not len(errors):
         return "Finding the spectral start."
     if result.first.status == Status.DIVERGED:
@@ -105,7 +106,9 @@ def _megabytes(settings: Settings) -> float:
 
 
 def _picture(name: str, title: str) -> Figure:
-    return Figure(name, title, Axis(), Axis(), (Image("pixels", legend=False),), square=True)
+    return Figure(
+        name, title, Axis(), Axis(), (Image("pixels", colors=SHADES, legend=False),), square=True
+    )
 
 
 CHANNELS = {

@@ -2,19 +2,7 @@ import numpy as np
 import pytest
 
 from ampviz import channels
-
-
-class ByQuadrature(channels.Channel):
-    """A built-in channel as a student would have it: no closed form, no hint."""
-
-    def __init__(self, inner):
-        self.inner = inner
-
-    def sample(self, z, rng):
-        return self.inner.sample(z, rng)
-
-    def log_likelihood(self, y, z):
-        return self.inner.log_likelihood(y, z)
+from tests.glm.students import Bare
 
 
 def brute_force(channel, y, mean, variance):
@@ -51,7 +39,7 @@ def test_posterior_matches_brute_force_far_tails_included(channel, outputs):
     for y in outputs:
         for mean, variance in PRIORS:
             evidence, centre, spread = brute_force(channel, y, mean, variance)
-            for candidate in (channel, ByQuadrature(channel)):
+            for candidate in (channel, Bare(channel)):
                 tolerance = 2e-3 if jumps else 2e-5
                 found = candidate.posterior(np.array([y]), mean, variance)
                 where = (candidate, y, mean, variance)
@@ -82,7 +70,7 @@ def test_precision_is_minus_the_slope_of_the_score(name):
 
 
 def test_an_impossible_output_leaves_the_prior_alone():
-    class Never(ByQuadrature):
+    class Never(Bare):
         def log_likelihood(self, y, z):
             return np.full(z.shape, -np.inf)
 

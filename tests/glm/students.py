@@ -1,0 +1,72 @@
+"""Priors and channels as a student would write them: the two required methods and nothing else."""
+
+import numpy as np
+from scipy import special
+
+from ampviz.channels import Channel
+from ampviz.priors import Prior
+
+
+class Bare(Channel):
+    """A built-in channel without its closed form or its hints."""
+
+    def __init__(self, inner):
+        self.inner = inner
+
+    def sample(self, z, rng):
+        return self.inner.sample(z, rng)
+
+    def log_likelihood(self, y, z):
+        return self.inner.log_likelihood(y, z)
+
+
+class Laplace(Channel):
+    def sample(self, z, rng):
+        return rng.laplace(z, 0.3)
+
+    def log_likelihood(self, y, z):
+        return -abs(y - z) / 0.3
+
+
+class Quantiser(Channel):
+    """Four levels and no noise."""
+
+    def sample(self, z, rng):
+        return np.clip(np.floor(z / 0.7), -2, 1) * 0.7 + 0.35
+
+    def log_likelihood(self, y, z):
+        return np.where(y == self.sample(z, None), 0.0, -np.inf)
+
+
+class Censored(Channel):
+    """An atom at zero and a continuum above it."""
+
+    def sample(self, z, rng):
+        return np.maximum(rng.normal(z, 0.5), 0)
+
+    def log_likelihood(self, y, z):
+        above = -2 * (y - z) ** 2 - np.log(0.5 * np.sqrt(2 * np.pi))
+        return np.where(y > 0, above, special.log_ndtr(-z / 0.5))
+
+
+class WaitingTime(Channel):
+    def sample(self, z, rng):
+        return rng.exponential(np.exp(z))
+
+    def log_likelihood(self, y, z):
+        return -z - y * np.exp(-z)
+
+
+class Die(Prior):
+    """0, 1 or 3: neither mean 0 nor second moment 1."""
+
+    values = np.array([0.0, 1.0, 3.0])
+
+    def sample(self, size, rng):
+        return rng.choice(self.values, size)
+
+    def posterior(self, field, precision):
+        exponent = field[..., None] * self.values - np.multiply.outer(precision, self.values**2) / 2
+        chances = special.softmax(exponent, axis=-1)
+        mean = chances @ self.values
+        return mean, (chances * (self.values - mean[..., None]) ** 2).sum(axis=-1)

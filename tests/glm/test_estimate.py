@@ -1,0 +1,195 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import special
+from sklearn import datasets
+from sklearn.linear_model import LogisticRegression
+
+import ampviz as av
+from ampviz import channels, designs, priors
+from ampviz.amp import estimate_glm
+from tests.glm import students
+
+GAUSSIAN, SPARSE = priors.gaussian(), priors.bernoulli_gaussian(0.1)
+FLAWS = {
+    "none": lambda A, rng: A,
+    "huge": lambda A, rng: 1e5 * A,
+    "unequal columns": lambda A, rng: A * np.geomspace(0.1, 1e3, A.shape[1]),
+    "unequal rows": lambda A, rng: A * np.geomspace(0.1, 10, len(A))[:, None],
+    "mean": lambda A, rng: A + 0.1,
+    "intercept": lambda A, rng: np.c_[np.ones(len(A)), A[:, 1:]],
+    "correlated": lambda A, rng: designs.draw("correlated", *A.shape, rng, 0.9).entries,
+    "common factor": lambda A, rng: A + np.outer(rng.normal(size=len(A)), A[0]),
+    "zeros and ones": lambda A, rng: rng.random(A.shape) < 0.2,
+}
+
+
+def problem(prior, channel, n, d, flaw="none", seed=0):
+    rng = np.random.default_rng(seed)
+    A, x = FLAWS[flaw](rng.normal(0, d**-0.5, (n, d)), rng), prior.sample(d, rng)
+    return A, channel.sample(A @ x, rng), x
+
+
+def error(fit, x):
+    return np.sum((fit.estimate - x) ** 2) / (x @ x)
+
+
+@pytest.mark.parametrize("shape", [(60, 150), (200, 100), (5000, 4)], ids=str)
+@pytest.mark.parametrize("flaw", FLAWS)
+def test_gaussian_parts_give_ridge_regression_for_any_matrix(flaw, shape):
+    A, y, _ = problem(GAUSSIAN, channels.linear(0.1), *shape, flaw)
+    fit = av.estimate_glm(A, y, GAUSSIAN, channels.linear(0.1))
+    left, values, right = np.linalg.svd(A.astype(float), full_matrices=False)
+    assert fit.status == "converged"
+    assert error(fit, (y @ left * values / (values**2 + 0.1)) @ right) < 1e-6
+
+
+@pytest.mark.parametrize("flaw", FLAWS)
+def test_noiseless_sparse_recovery_for_any_matrix(flaw):
+    A, y, x = problem(SPARSE, channels.linear(0), 150, 250, flaw)
+    fit = av.estimate_glm(A, y, SPARSE, channels.linear(0))
+    assert fit.status == "converged" and error(fit, x) < 1e-5
+
+
+@pytest.mark.parametrize("flaw", ["none", "huge", "unequal columns", "mean", "correlated"])
+def test_phase_retrieval_for_any_matrix(flaw):
+    A, y, x = problem(GAUSSIAN, channels.magnitude(), 400, 100, flaw)
+    fit = av.estimate_glm(A, y, GAUSSIAN, channels.magnitude())
+    assert fit.status == "converged" and min(error(fit, x), error(fit, -x)) < 1e-6
+
+
+def test_logistic_posterior_matches_a_grid():
+    rng = np.random.default_rng(0)
+    A = np.c_[np.ones(80), rng.normal(5, 1, 80)]
+    y = channels.logistic().sample(A @ [-2.0, 0.5], rng)
+    grid = np.stack(np.meshgrid(np.linspace(-6, 6, 161), np.linspace(-1.5, 1.5, 161))).reshape(
+        2, -1
+    )
+    weights = special.softmax(
+        special.log_expit(y[:, None] * (A @ grid)).sum(0) - (grid**2).sum(0) / 2
+    )
+    fit = av.estimate_glm(A, y, GAUSSIAN, channels.logistic())
+    assert fit.estimate == pytest.approx(grid @ weights, abs=0.01)
+    assert fit.variance == pytest.approx(grid**2 @ weights - (grid @ weights) ** 2, rel=0.1)
+
+
+def test_raw_real_data_is_classified_as_well_as_by_scikit_learn():
+    table, labels = datasets.load_breast_cancer(return_X_y=True)
+    A = np.c_[np.ones(len(table)), table]
+    fit = av.estimate_glm(A[::2], labels[::2], GAUSSIAN, channels.logistic())
+    peer = LogisticRegression(fit_intercept=False, solver="newton-cholesky").fit(
+        A[::2], labels[::2]
+    )
+    assert (fit.status, fit.method) == ("converged", "ep")
+    assert (
+        np.mean((A[1::2] @ fit.estimate > 0) == labels[1::2])
+        > peer.score(A[1::2], labels[1::2]) - 0.01
+    )
+
+
+@pytest.mark.parametrize("flaw", ["none", "huge", "mean"])
+@pytest.mark.parametrize("guess", [0.0, 50.0])
+def test_em_learns_noise_and_sparsity(flaw, guess):
+    truth = priors.bernoulli_gaussian(0.1, 4.0), channels.linear(0.01)
+    A, y, x = problem(*truth, 600, 800, flaw)
+    fit = av.estimate_glm(
+        A, y, priors.bernoulli_gaussian(0.5, 1e-3), channels.linear(guess), learn=True
+    )
+    assert fit.status == "converged"
+    assert fit.channel.noise_var == pytest.approx(0.01, rel=0.25)
+    assert fit.prior.weights[1] == pytest.approx(np.mean(x != 0), rel=0.15)
+    assert error(fit, x) < 1.2 * error(av.estimate_glm(A, y, *truth), x)
+
+
+def test_em_learns_the_noise_before_a_sign():
+    A, y, _ = problem(priors.rademacher(), channels.sign(0.3), 3000, 300)
+    fit = av.estimate_glm(A, y, priors.rademacher(), channels.sign(), learn="noise")
+    assert fit.channel.noise_var == pytest.approx(0.3, rel=0.2)
+
+
+@pytest.mark.parametrize("name", ["linear", "magnitude", "squared", "poisson"])
+def test_one_wild_y_is_left_out_and_reported(name):
+    channel = channels.named(name, 0.01)
+    A, y, x = problem(GAUSSIAN, channel, 600, 100)
+    clean = av.estimate_glm(A, y, GAUSSIAN, channel)
+    y[7] = 1e6
+    with pytest.warns(UserWarning, match=r"y\[7\]"):
+        fit = av.estimate_glm(A, y, GAUSSIAN, channel)
+    assert list(fit.outliers) == [7] and not len(clean.outliers)
+    assert min(error(fit, x), error(fit, -x)) < 1.2 * min(error(clean, x), error(clean, -x)) + 1e-6
+
+
+def test_large_values_that_the_model_explains_are_kept():
+    x = np.zeros(500)
+    x[3] = 3.0
+    fit = av.estimate_glm(np.eye(500), x, priors.bernoulli_gaussian(0.002), channels.linear(1e-4))
+    assert not len(fit.outliers) and error(fit, x) < 1e-4
+    A, y, x = problem(GAUSSIAN, channels.linear(0.01), 200, 20)
+    fit = av.estimate_glm(A, 1e4 * y, GAUSSIAN, channels.linear(0.01))
+    assert not len(fit.outliers) and error(fit, 1e4 * x) < 0.01
+
+
+@pytest.mark.parametrize(
+    "channel", [channels.sign(), channels.probit(), channels.logistic()], ids=str
+)
+def test_labels_and_containers_do_not_change_the_answer(channel):
+    A, y, _ = problem(GAUSSIAN, channel, 120, 30)
+    expected = av.estimate_glm(A, y, GAUSSIAN, channel).estimate
+    for table, labels in [
+        (A, y > 0),
+        (A.tolist(), [int(label > 0) for label in y]),
+        (pd.DataFrame(A), pd.Series(y > 0)),
+        (pd.DataFrame(A).astype("Float64"), pd.DataFrame({"label": y.astype(int)})),
+    ]:
+        assert np.allclose(av.estimate_glm(table, labels, GAUSSIAN, channel).estimate, expected)
+
+
+def test_a_zero_column_keeps_its_prior_and_a_zero_row_does_no_harm():
+    prior = priors.GaussianMixture((1.0,), (2.0,), (3.0,))
+    A, y, _ = problem(prior, channels.poisson(), 200, 20)
+    A[:, 0] = A[0] = 0
+    fit = av.estimate_glm(A, y, prior, channels.poisson())
+    assert fit.status == "converged"
+    assert (fit.estimate[0], fit.variance[0]) == pytest.approx((2, 3))
+
+
+def test_a_students_parts_work():
+    A, y, x = problem(students.Die(), students.Laplace(), 400, 100, "mean")
+    assert error(av.estimate_glm(A, y, students.Die(), students.Laplace()), x) < 0.01
+
+
+def test_the_status_is_honest(monkeypatch):
+    A, y, x = problem(SPARSE, channels.linear(1e-4), 200, 300, "common factor")
+    assert av.estimate_glm(A, y, SPARSE, channels.linear(1e-4), iterations=2).status == "max_iter"
+    monkeypatch.setattr(estimate_glm, "EP_BUDGET", 0)  # as if A were too large for EP
+    fit = av.estimate_glm(A, y, SPARSE, channels.linear(1e-4))
+    assert fit.method == "gamp" and np.isfinite(fit.estimate).all()
+    assert fit.status != "converged" or error(fit, x) < 0.01
+    # No x gives these magnitudes, so whatever the run settles on is not an answer.
+    noise = abs(np.random.default_rng(1).standard_normal(200))
+    assert av.estimate_glm(A[:, :20], noise, GAUSSIAN, channels.magnitude()).status != "converged"
+
+
+@pytest.mark.parametrize(
+    ("channel", "y", "message"),
+    [
+        (channels.poisson(), [1, -2, 0], r"y\[1\] is -2.*cannot be negative"),
+        (channels.poisson(), [1, 2.5, 0], "whole number"),
+        (channels.magnitude(), [1, -2, 0], "cannot be negative"),
+        (channels.squared(0.01), [1, -2, 0], "below zero"),
+        (channels.logistic(), [0, 1, 2], "two classes.*holds 3"),
+        (channels.sign(), [-1, 0, 1], "two classes.*holds 3"),
+        (channels.probit(), ["yes", "no", "no"], "y must be an array of real numbers"),
+        (students.Quantiser(), [0.35, 9, 0.35], r"y\[1\] is 9, which the channel cannot produce"),
+        (channels.linear(1), [1, np.nan, 0], r"y\[1\] is NaN"),
+        (channels.linear(1), [1, 0], "an entry for each of A's 3 rows"),
+    ],
+)
+def test_impossible_labels_are_named(channel, y, message):
+    with pytest.raises(ValueError, match=message):
+        av.estimate_glm(np.eye(3), y, GAUSSIAN, channel)
+
+
+def test_learning_what_cannot_be_learnt_is_refused():
+    with pytest.raises(ValueError, match="learn can fit"):
+        av.estimate_glm(np.eye(2), [0, 1], priors.rademacher(), channels.logistic(), learn=True)

@@ -1,0 +1,95 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+from sklearn.linear_model import Lasso
+
+import ampviz as av
+from ampviz import matrices, priors
+from ampviz.amp import lasso
+from ampviz.theory import lasso as theory
+
+PRIOR, NOISE_VAR, ALPHA, THRESHOLD = priors.bernoulli_gaussian(0.1), 0.01, 0.5, 1.5
+
+
+def problem(d, seed=0, noise="gaussian"):
+    rng = np.random.default_rng(seed)
+    A = matrices.rectangular(noise, round(ALPHA * d), d, rng, np.float64)
+    x = PRIOR.sample(d, rng)
+    return A, A @ x + rng.normal(0, NOISE_VAR**0.5, A.shape[0]), x
+
+
+def scikit_learn(A, y, penalty):
+    return Lasso(penalty / len(y), fit_intercept=False, tol=1e-12, max_iter=10**5).fit(A, y).coef_
+
+
+def test_amps_fixed_point_is_the_lasso_at_the_calibrated_penalty():
+    A, y, x = problem(2000)
+    *_, last = islice(lasso.soft_threshold_amp(A, y, THRESHOLD), 150)
+    assert np.allclose(last.estimate, scikit_learn(A, y, last.penalty), atol=1e-6)
+    limit = av.lasso_limit(PRIOR, NOISE_VAR, ALPHA, threshold=THRESHOLD)
+    assert last.penalty == pytest.approx(limit.penalty, rel=0.05)
+    assert np.mean((scikit_learn(A, y, limit.penalty) - last.estimate) ** 2) < 0.01 * limit.mse
+    assert np.mean((last.estimate - x) ** 2) == pytest.approx(limit.mse, rel=0.15)
+
+
+def test_soft_threshold_amp_follows_state_evolution():
+    A, y, x = problem(300_000, noise="lazy")
+    states = islice(lasso.soft_threshold_amp(A, y, THRESHOLD), 8)
+    predicted = islice(theory.soft_threshold_evolution(PRIOR, NOISE_VAR, ALPHA, THRESHOLD), 8)
+    assert [np.mean((s.estimate - x) ** 2) for s in states] == pytest.approx(
+        list(predicted), rel=0.04
+    )
+
+
+@pytest.mark.parametrize("solver", [lasso.ista, lasso.fista])
+def test_the_baselines_reach_the_lasso(solver):
+    A, y, _ = problem(200)
+    step = 1 / lasso.squared_norm(A, np.random.default_rng(1))
+    assert 0.9 < step * np.linalg.norm(A, 2) ** 2 < 1.05
+    *_, last = islice(solver(A, y, 0.1, step), 1500 if solver is lasso.ista else 250)
+    assert np.allclose(last, scikit_learn(A, y, 0.1), atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_solve_lasso_matches_scikit_learn_at_any_scale(seed):
+    rng = np.random.default_rng(seed)
+    A, y, _ = problem(400, seed)
+    scale = 10.0 ** rng.integers(-6, 7)
+    A *= scale * rng.uniform(0.5, 2, 400) * (np.arange(400) > 0)
+    penalty = scale * rng.choice([0.05, 0.3, 30.0])
+    found = av.solve_lasso(A, y, penalty)
+    assert found.status == "converged"
+    assert np.allclose(scale * found.estimate, scale * scikit_learn(A, y, penalty), atol=1e-4)
+
+
+def test_solve_lasso_reports_divergence_and_bad_input():
+    A, y, _ = problem(200)
+    found = av.solve_lasso(A + 1, y, 0.1)
+    assert found.status == "diverged" and np.isfinite(found.estimate).all()
+    with pytest.raises(ValueError, match="y must have an entry for each"):
+        av.solve_lasso(A, y[1:], 0.1)
+    A[3, 4] = np.nan
+    with pytest.raises(ValueError, match=r"A\[3, 4\] is NaN"):
+        av.solve_lasso(A, y, 0.1)
+
+
+def test_donoho_tanner_curve():
+    assert av.donoho_tanner([0.1, 0.5, 1]) == pytest.approx([0.189429, 0.38569, 1], abs=2e-5)
+
+
+@pytest.mark.parametrize("alpha", [0.2, 0.7])
+def test_state_evolution_turns_exact_on_the_donoho_tanner_curve(alpha):
+    rho, threshold = alpha * av.donoho_tanner(alpha), float(theory.minimax_threshold(alpha))
+    below, above = (
+        av.lasso_limit(priors.bernoulli_gaussian(factor * rho), 0, alpha, threshold=threshold).mse
+        for factor in (0.99, 1.01)
+    )
+    assert below == 0 < above
+
+
+def test_calibration_refuses_what_has_no_answer():
+    with pytest.raises(ValueError, match="threshold must be above"):
+        av.lasso_limit(PRIOR, NOISE_VAR, 0.1, threshold=0.5)
+    with pytest.raises(ValueError, match="either threshold or penalty"):
+        av.lasso_limit(PRIOR, NOISE_VAR, 0.1)

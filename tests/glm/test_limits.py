@@ -1,0 +1,158 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+from scipy import special
+
+import ampviz as av
+from ampviz import channels, priors
+from ampviz.theory import glm_evolution
+from ampviz.theory.outputs import Outputs
+from tests.glm import students
+
+# From Tree-AMP (sphinxteam/tramp, commit 2194796): {α: mean squared error}.
+SPARSE, SPARSER = priors.bernoulli_gaussian(0.2), priors.bernoulli_gaussian(0.1)
+FIXED_POINTS = [
+    (SPARSER, channels.linear(0), {0.1: 0.081255682, 0.2: 0.030053079}),
+    (
+        SPARSER,
+        channels.linear(0.01),
+        {0.1: 0.084452235, 0.2: 0.052513005, 0.4: 0.010477518, 0.6: 0.004703297, 1.0: 0.002144548},
+    ),
+    (SPARSE, channels.linear(0), {0.1: 0.176211683, 0.2: 0.138577418}),
+    (
+        SPARSE,
+        channels.linear(0.01),
+        {0.1: 0.177790577, 0.2: 0.144318373, 0.4: 0.054251312, 0.6: 0.013905815, 1.0: 0.004761446},
+    ),
+    (
+        priors.rademacher(),
+        channels.sign(),
+        {0.25: 0.848265746, 1.0: 0.439285263, 1.4: 0.21030096, 1.49: 0.120443507},
+    ),
+    (
+        priors.gaussian(),
+        channels.sign(),
+        {0.25: 0.850247935, 1.0: 0.513736363, 3.0: 0.157394124, 10.0: 0.018621915},
+    ),
+    (priors.gaussian(), channels.magnitude(), {0.4: 1.0, 0.8: 0.783773, 1.1: 0.309212}),
+]
+
+
+@pytest.mark.parametrize(("prior", "channel", "errors"), FIXED_POINTS, ids=str)
+def test_fixed_points_match_tree_amp(prior, channel, errors):
+    tolerance = 1e-5 if channel == channels.magnitude() else 1e-6
+    found = av.glm_limits(prior, channel, list(errors)).amp
+    assert found == pytest.approx(list(errors.values()), abs=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("prior", "channel", "expected"),
+    [
+        (SPARSER, channels.linear(0), (0, 0.1, 0.207559)),
+        (SPARSE, channels.linear(0), (0, 0.2, 0.355411)),
+        (priors.gaussian(), channels.linear(0), (0, 1, 1)),
+        (priors.rademacher(), channels.sign(), (0, 1.24468, 1.49263)),
+        (priors.rademacher(), students.Bare(channels.sign()), (0, 1.24468, 1.49263)),
+        (priors.gaussian(), channels.magnitude(), (0.5, 1, 1.12847)),
+        (priors.gaussian(), channels.squared(), (0.5, 1, 1.12847)),
+        (priors.gaussian(), channels.logistic(), (0, None, None)),
+    ],
+)
+def test_thresholds(prior, channel, expected):
+    found = av.glm_thresholds(prior, channel)
+    assert (found.weak, found.bayes, found.amp) == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("noise_var", [1e-8, 0.01, 1e4])
+def test_ridge_regression_has_its_closed_form(noise_var):
+    prior, alpha = priors.GaussianMixture((1.0,), (3.0,), (2.0,)), np.array([0, 0.3, 1, 1.5, 100])
+    b = noise_var + 2 * (alpha - 1)
+    exact = (np.sqrt(b**2 + 8 * noise_var) - b) / 2
+    limits = av.glm_limits(prior, channels.linear(noise_var), alpha)
+    assert limits.amp == pytest.approx(exact, rel=1e-4)
+    assert limits.bayes == pytest.approx(exact, rel=1e-4)
+
+
+@pytest.mark.parametrize("alpha", [0.3, 0.345, 0.4])
+def test_bayes_limit_minimises_a_potential_built_from_mutual_information(alpha):
+    rho, noise_var = 0.2, 1e-4
+    snr = np.geomspace(0.1, 1e4, 600)[:, None]
+    g = np.linspace(-9, 9, 4001)
+
+    def log_density(y):
+        return np.logaddexp(
+            np.log(1 - rho) - y**2 / 2, np.log(rho / np.sqrt(1 + snr)) - y**2 / (2 + 2 * snr)
+        )
+
+    both = (1 - rho) * log_density(g) + rho * log_density(np.sqrt(1 + snr) * g)
+    information = -np.average(both, axis=1, weights=np.exp(-(g**2) / 2)) - 0.5
+    ratio = snr[:, 0] * noise_var / alpha
+    best = snr[(information + alpha / 2 * (ratio - np.log(ratio))).argmin(), 0]
+    limits = av.glm_limits(SPARSE, channels.linear(noise_var), alpha)
+    assert limits.bayes == pytest.approx(SPARSE.mmse(best), rel=0.03)
+    assert (limits.amp > 10 * limits.bayes) == (alpha == 0.345)
+    mse, potential = av.glm_potential(SPARSE, channels.linear(noise_var), alpha)
+    assert mse[potential.argmin()] == pytest.approx(limits.bayes, rel=0.03)
+
+
+@pytest.mark.parametrize("name", channels.NAMES)
+def test_iterating_state_evolution_ends_at_the_limit(name):
+    prior, channel = priors.sparse(0.5), channels.named(name, 0.2)
+    alpha = 0.7 if name == "magnitude" else 2.0
+    *_, last = islice(glm_evolution.bayes_evolution(prior, channel, alpha, precision=0.1), 150)
+    assert last == pytest.approx(av.glm_limits(prior, channel, alpha).amp, abs=2e-5)
+
+
+@pytest.mark.parametrize("name", ["linear", "sign", "squared", "logistic", "poisson"])
+def test_sampled_nodes_give_the_information_of_the_built_in_rule(name):
+    channel = channels.named(name, 0.05)
+    built_in, sampled = Outputs(channel, 1.0), Outputs(students.Bare(channel), 1.0)
+    for v in (0.9, 0.1, 1e-5):
+        assert sampled.information(1 - v, v) == pytest.approx(
+            built_in.information(1 - v, v), rel=1e-3
+        )
+
+
+def test_poisson_information_matches_a_sum_over_counts():
+    g, y = np.linspace(-7, 7, 141), np.arange(1500.0)[:, None]
+    weights, total = special.softmax(-(g**2) / 2), 0
+    for mean, share in zip(0.6 * g[::5], special.softmax(-(g[::5] ** 2) / 2), strict=True):
+        joint = (
+            np.exp(y * (mean + 0.7 * g) - np.exp(mean + 0.7 * g) - special.gammaln(y + 1)) * weights
+        )
+        total += share * np.sum((joint @ g) ** 2 / (joint.sum(axis=1) + 1e-300)) / 0.49
+    assert Outputs(channels.poisson(), 0.85).information(0.36, 0.49) == pytest.approx(
+        total, rel=1e-4
+    )
+
+
+def test_each_step_of_a_quantiser_informs_like_a_sign():
+    v = 1e-8
+    quantiser, sign = (
+        Outputs(c, 1.0).information(1 - v, v) for c in (students.Quantiser(), channels.sign())
+    )
+    assert quantiser / sign == pytest.approx(1 + 2 * np.exp(-(0.7**2) / 2), rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["linear", "sign", "poisson"])
+def test_mismatched_evolution_reduces_to_the_bayes_one(name):
+    model = students.Die(), channels.named(name, 0.1)
+    bayes = list(islice(glm_evolution.bayes_evolution(*model, 0.8), 5))
+    general = list(islice(glm_evolution.mismatched_evolution(*model, *model, 0.8), 5))
+    assert general == pytest.approx(bayes, rel=1e-3)
+
+
+def test_a_likelihood_that_is_not_the_samplers_is_refused():
+    class NoFactorial(students.Bare):
+        def log_likelihood(self, y, z):
+            return y * z - np.exp(z)
+
+    with pytest.raises(ValueError, match="log_likelihood is not the log density"):
+        av.glm_limits(priors.gaussian(), NoFactorial(channels.poisson()), 1.0)
+
+
+@pytest.mark.parametrize("alpha", [-1, [1, float("nan")], "two", [], 1e300])
+def test_bad_alpha_is_named(alpha):
+    with pytest.raises(ValueError, match="alpha"):
+        av.glm_limits(priors.gaussian(), channels.sign(), alpha)

@@ -1,0 +1,180 @@
+from itertools import islice
+
+import numpy as np
+import pytest
+
+import ampviz as av
+from ampviz import channels, priors
+from ampviz.amp.gamp import gamp
+from ampviz.experiments import compressed_sensing, final, glm, sensing_diagram
+from ampviz.experiments.glm_trial import Setting
+from ampviz.ui import catalogue
+from ampviz.ui.scene import Scene
+from tests.glm import students
+
+GAUSSIAN, SPARSE = priors.gaussian(), priors.bernoulli_gaussian(0.3, 2.0)
+
+
+def gap_to_theory(prior, channel, alpha, d=4000, seeds=4, steps=7, **options):
+    """The largest gap, over iterations, between SE and the mean run, as a share of Var X."""
+    setting = Setting.checked(prior, channel, alpha, d, steps, **options)
+    measured = np.mean([final(setting.trial(seed)).mse for seed in range(seeds)], axis=0)
+    predicted = np.fromiter(setting.predicted(), float)
+    assert predicted[-1] < 0.95 * predicted[0], "this case learns nothing, so it tests nothing"
+    return abs(measured - predicted).max() / prior.variance
+
+
+@pytest.mark.parametrize("prior", [GAUSSIAN, SPARSE], ids=str)
+@pytest.mark.parametrize("name", channels.NAMES)
+def test_each_channel_follows_state_evolution(name, prior):
+    d = 6000 if name in ("squared", "logistic", "poisson") else 20_000
+    assert gap_to_theory(prior, channels.named(name, 0.05), 2.0, d) < 0.03
+
+
+@pytest.mark.parametrize("matrix", ["gaussian", "rademacher"])
+def test_dense_matrices_follow_it_too(matrix):
+    assert gap_to_theory(priors.rademacher(), channels.sign(), 1.2, d=1500, matrix=matrix) < 0.03
+
+
+@pytest.mark.parametrize(
+    ("prior", "channel", "assumed_prior", "assumed_channel"),
+    [
+        (priors.rademacher(), channels.linear(0.1), GAUSSIAN, channels.linear(0.4)),
+        (priors.sparse(0.2), channels.logistic(), GAUSSIAN, channels.probit()),
+        (
+            students.Die(),
+            channels.sign(0.1),
+            priors.bernoulli_gaussian(0.6, 3),
+            channels.linear(1.0),
+        ),
+        (GAUSSIAN, channels.squared(0.3), priors.bernoulli_gaussian(1, 1.2), channels.squared(0.6)),
+    ],
+)
+def test_a_mismatched_run_follows_its_state_evolution(
+    prior, channel, assumed_prior, assumed_channel
+):
+    told = {"assumed_prior": assumed_prior, "assumed_channel": assumed_channel}
+    assert gap_to_theory(prior, channel, 2.5, d=6000, **told) < 0.03
+
+
+@pytest.mark.parametrize(
+    ("prior", "channel"),
+    [
+        (GAUSSIAN, students.Laplace()),
+        (GAUSSIAN, students.Quantiser()),
+        (GAUSSIAN, students.Censored()),
+        (GAUSSIAN, students.WaitingTime()),
+        (students.Die(), channels.magnitude()),
+    ],
+)
+def test_a_students_parts_follow_state_evolution(prior, channel):
+    assert gap_to_theory(prior, channel, 0.7, steps=4) < 0.03
+
+
+def test_a_students_parts_get_the_page():
+    page = catalogue.load("glm")
+    scene = Scene.finished(
+        page, prior=students.Die(), channel=students.Bare(channels.probit()), side=16, iterations=5
+    )
+    limits = scene.result.limits
+    assert np.mean(
+        scene.result.sweep / np.interp(glm.SWEEP, limits.alpha, limits.amp)
+    ) == pytest.approx(1, abs=0.05)
+
+
+def test_phase_retrieval_needs_its_spectral_start():
+    spectral, plain = (
+        av.simulate_glm(GAUSSIAN, channels.magnitude(), init=init) for init in ("auto", "prior")
+    )
+    assert spectral.empirical.mse[-1] < 1e-6
+    assert plain.empirical.mse[-1] == pytest.approx(np.mean(plain.truth**2))
+    assert plain.predicted.mse[-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("prior", "channel", "alpha"),
+    [
+        (priors.bernoulli_gaussian(0.1), channels.linear(0), 0.5),
+        (GAUSSIAN, channels.linear(0), 2.0),
+        (priors.rademacher(), channels.linear(0), 1.0),
+        (priors.rademacher(), channels.sign(), 2.2),
+        (GAUSSIAN, channels.magnitude(), 2.0),
+    ],
+)
+def test_without_noise_a_long_run_stays_exact(prior, channel, alpha):
+    run = av.simulate_glm(prior, channel, alpha, d=400, iterations=500)
+    assert run.status == "converged"
+    assert len(run.empirical.mse) == len(run.predicted.mse) == 500
+    assert run.empirical.mse[100:].max() < 1e-10 and run.predicted.mse[-1] == 0
+
+
+def test_a_mean_makes_plain_gamp_diverge_without_nan():
+    run = av.simulate_glm(SPARSE, channels.linear(0.01), 1.0, d=300, matrix="non-zero-mean")
+    assert run.status == "diverged" and "diverged" in run.summary()
+    assert np.isfinite(run.empirical.mse).all() and np.isfinite(run.estimate).all()
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        {"alpha": 0},
+        {"alpha": 1e-9},
+        {"d": 10**12},
+        {"d": 10**7},
+        {"iterations": 0},
+        {"seed": -1},
+        {"matrix": "dft"},
+        {"init": "truth"},
+        {"prior": "gaussian"},
+        {"channel": channels.sign},
+    ],
+    ids=str,
+)
+def test_bad_arguments_are_named(bad):
+    with pytest.raises(ValueError, match=next(iter(bad))):
+        av.simulate_glm(**{"prior": GAUSSIAN, "channel": channels.sign(), **bad})
+
+
+def test_results_show_themselves():
+    A = np.random.default_rng(0).standard_normal((30, 10))
+    for result in (
+        av.simulate_glm(GAUSSIAN, channels.sign(), d=100),
+        av.glm_limits(GAUSSIAN, channels.magnitude(), np.linspace(0, 2, 9)),
+        av.estimate_glm(A, A[:, 0], GAUSSIAN, channels.linear(0.1)),
+    ):
+        assert "<img" in result._repr_html_()
+
+
+def test_the_picture_only_rearranges_the_run():
+    truth = np.random.default_rng(0).standard_normal(256)
+    picture, estimate = glm.as_pictures(truth, 2 * truth)
+    assert sorted(picture.ravel()) == sorted(truth) and (estimate == 2 * picture).all()
+
+
+def test_the_sensing_page_ranks_the_methods_and_damping_mends_a_mean():
+    errors = {name: run.mse[-1] for name, run in final(compressed_sensing.run()).attempts.items()}
+    assert sorted(errors, key=errors.get) == ["Bayes AMP", "soft-threshold AMP", "FISTA", "ISTA"]
+    attempts = final(compressed_sensing.run(matrix="non-zero-mean")).attempts
+    assert attempts["Bayes AMP"].status == "diverged"
+    assert attempts["damped GAMP"].mse[-1] < 1e-4
+
+
+def test_simulated_successes_lie_below_their_lines():
+    cells = sensing_diagram.CELLS
+    outcomes = np.array([sensing_diagram.column(alpha, "gaussian", 0.0, 0) for alpha in cells])
+    for method, line in enumerate([sensing_diagram.bayes_amp_line(), sensing_diagram.l1_line()]):
+        margin = np.interp(cells, *line)[:, None] - cells
+        clear = abs(margin) > 0.08
+        assert np.mean(outcomes[..., method][clear] == (margin[clear] > 0)) > 0.97
+
+
+def test_gamp_with_gaussian_parts_ends_at_ridge_regression():
+    rng = np.random.default_rng(0)
+    A, y = rng.normal(0, 0.1, (300, 100)), rng.standard_normal(300)
+    *_, last = islice(gamp(A, y, GAUSSIAN, channels.linear(0.5), matched=False), 100)
+    assert np.allclose(last.estimate, np.linalg.solve(A.T @ A + 0.5 * np.eye(100), A.T @ y))
+
+
+def test_calibration_keeps_small_noiseless_runs_from_falling_back():
+    setting = Setting.checked(priors.sparse(0.25), channels.magnitude(), 1.0, 400, 40)
+    assert sum(final(setting.trial(seed)).mse[-1] < 1e-5 for seed in range(20)) >= 16
