@@ -1,46 +1,135 @@
-"""CL-AMP: one loop for the talk's output step and the full-covariance one."""
+"""CL-AMP: one loop for the talk's output step and for the full-covariance one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
 
 from ampviz.arrays import Array
-from ampviz.clustering.output_steps import Belief, full_covariance
-from ampviz.clustering.problem import Mixture, Problem
-from ampviz.clustering.tuning import gauss_newton
+from ampviz.clustering import output_steps, tuning
+from ampviz.clustering.misfit import Misfit, Work
+from ampviz.clustering.output_steps import Belief, Scores
+from ampviz.clustering.problem import Mixture, Problem, State
+from ampviz.driver import Driver, Status
 
 
-def cl_amp(problem: Problem, k: int, rng: np.random.Generator) -> Iterator[Mixture]:
-    size, n = problem.frequencies.shape
-    g = np.maximum(problem.g, 1e-12)
-    c = rng.normal(size=(k, n)) * np.sqrt(problem.spreads) / 2
-    weights, variances = np.full(k, 1 / k), np.full(k, 0.15)
-    cov, s, precision, c_bar = np.eye(k), problem.cast(np.zeros((k, size))), np.zeros((k, k)), c
+@dataclass(frozen=True)
+class Variant:
+    """The choices that make one CL-AMP differ from another.
+
+    `tune` updates α and τ at the iterations in `tune_at`. `damping` is the weight on each new
+    value. With `calibrated`, the output step sees diag(Q) rescaled to fit the residual; without
+    it, the whole of Q as the recursion gives it.
+    """
+
+    output_step: Callable[[Belief], Scores]
+    tune: Callable[[Belief, State], tuple[Array, Array]] | None = None
+    tune_at: range = range(10, 10**6)
+    damping: float = 0.3
+    calibrated: bool = True
+
+
+FULL_COVARIANCE = Variant(output_steps.full_covariance, tuning.gauss_newton)
+TALK = Variant(output_steps.von_mises, tuning.expectation_maximization, range(10, 10**6, 10))
+# The recursion that state evolution describes.
+UNDAMPED = Variant(output_steps.full_covariance, damping=1.0, calibrated=False)
+
+
+def random_start(problem: Problem, n_clusters: int, rng: np.random.Generator) -> State:
+    """Small random centroids, equal weights, and variances well below the data's."""
+    centroids = rng.normal(0, np.sqrt(problem.spreads) / 2, (n_clusters, len(problem.spreads)))
+    mixture = Mixture(centroids, np.full(n_clusters, 1 / n_clusters), np.full(n_clusters, 0.15))
+    return State(mixture, np.eye(n_clusters))
+
+
+def cl_amp(problem: Problem, start: State, variant: Variant) -> Iterator[State]:
+    """Iterate, with C of shape K × N, unit rows a_m in A, and the prior c_kn ~ N(0, spread_n):
+
+    P = C Aᵀ − Q S,   (S, F) = output step,   Λ = (M/N) F,
+    c_n = Q_n (Λ c_n + S A_n),   Q_n = (Λ + I/spread_n)⁻¹,   Q = mean of Q_n.
+    """
+    (size, n_features), g = problem.frequencies.shape, problem.g
+    mixture, covariance = start.mixture, start.covariance
+    s, precision = np.zeros((len(mixture), size), g.dtype), np.zeros_like(covariance)
+    damped = mixture.centroids
     for t in count():
-        phases = problem.phases(c) - g * (problem.cast(cov) @ s)
-        q = _calibrate(problem, Belief(phases, np.diag(cov), weights, variances))
-        belief = Belief(phases, q, weights, variances)
-        new = full_covariance(problem, belief)
-        step = 0.3 if t else 1.0
-        s = s + step * (new.s - s)
-        precision = precision + step * (new.precision - precision)
-        c_bar = c_bar + step * (c - c_bar)
-        lam = size / n * precision
-        values, vectors = np.linalg.eigh(lam)
-        shrink = problem.spreads / (1 + np.outer(values, problem.spreads))
-        c = vectors @ (shrink * (vectors.T @ (lam @ c_bar + (s / g) @ problem.frequencies)))
-        cov = vectors * shrink.mean(axis=1) @ vectors.T
-        if t >= 10:
-            weights, variances = gauss_newton(problem, belief)
-        yield Mixture(c, weights, variances)
+        phases = problem.phases(mixture.centroids) - g * (problem.cast(covariance) @ s)
+        belief = Belief(
+            problem, problem.waves(phases), covariance, mixture.weights, mixture.variances
+        )
+        if variant.calibrated:
+            belief = _calibrate(belief)
+        scores = variant.output_step(belief)
+
+        step = variant.damping if t else 1.0
+        s = s + step * (scores.s - s)
+        precision = precision + step * (scores.precision - precision)
+        damped = damped + step * (mixture.centroids - damped)
+
+        lam = size / n_features * precision
+        field = lam @ damped + (s / g) @ problem.frequencies
+        centroids, covariance = _input_step(field, lam, problem.spreads)
+        mixture = replace(mixture, centroids=centroids)
+        if variant.tune and t in variant.tune_at:
+            mixture = Mixture(centroids, *variant.tune(belief, State(mixture, covariance)))
+        yield State(mixture, covariance)
 
 
-def _calibrate(problem: Problem, belief: Belief) -> Array:
-    terms = problem.cast(belief.weights)[:, None] * problem.atoms(belief.phases, belief.variances)
-    power, q = np.abs(terms) ** 2, belief.q
+def attempt(
+    problem: Problem,
+    n_clusters: int,
+    variant: Variant,
+    rng: np.random.Generator,
+    limit: int = 300,
+    tolerance: float = 2e-4,
+) -> Work[tuple[Misfit, Status]]:
+    """One run from a random start, until tuning and the centroids have both settled."""
+    state = random_start(problem, n_clusters, rng)
+    driver = Driver(cl_amp(problem, state, variant), _unknowns, limit, tolerance, stop_early=False)
+    for t, state in enumerate(driver):
+        yield Misfit(problem, state.mixture)
+        if driver.status == Status.CONVERGED and t in variant.tune_at:
+            break
+    return Misfit(problem, state.mixture), driver.status
+
+
+def best_attempt(
+    problem: Problem, n_clusters: int, variant: Variant, rng: np.random.Generator
+) -> Work[tuple[Misfit, Status]]:
+    """The least residual of three attempts, or the first that leaves under 1% of the sketch."""
+    outcomes = []
+    for _ in range(3):
+        misfit, status = yield from attempt(problem, n_clusters, variant, rng)
+        outcomes.append((misfit, status))
+        if misfit.explained or misfit.residual < 0.01 * np.abs(problem.y).mean():
+            break
+    return min(outcomes, key=lambda outcome: outcome[0].cost)
+
+
+def _unknowns(state: State) -> Array:
+    return np.column_stack(
+        [state.mixture.centroids, state.mixture.weights, state.mixture.variances]
+    )
+
+
+def _input_step(field: Array, lam: Array, spreads: Array) -> tuple[Array, Array]:
+    """Every Q_n shares Λ's eigenvectors, so one decomposition serves them all."""
+    values, vectors = np.linalg.eigh(lam)
+    variances = spreads / (1 + np.outer(np.maximum(values, 0), spreads))
+    return vectors @ (variances * (vectors.T @ field)), vectors * variances.mean(axis=1) @ vectors.T
+
+
+def _calibrate(belief: Belief) -> Belief:
+    """Scale q until the predicted variance of y matches its error.
+
+    Left alone, damped variances collapse while the error is still large, and the run freezes.
+    """
+    problem, q = belief.problem, belief.q
+    terms, power = belief.beta * belief.waves, belief.beta**2
     for _ in range(3):
         decay = problem.decay(q)
-        error = np.sum(np.abs(problem.y - (terms * decay).sum(axis=0)) ** 2)
-        q = np.minimum(1, q * error / (np.sum(power * (1 - decay**2)) + problem.noise.sum()))
-    return q
+        error = problem.y - (terms * decay).sum(axis=0)
+        predicted = np.vdot(power, 1 - decay**2) + problem.noise.sum()
+        q = np.clip(q * (np.vdot(error, error).real / predicted), 1e-12, 1)
+    return replace(belief, covariance=q)

@@ -12,9 +12,6 @@ from ampviz.driver import Status
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-# A right model leaves a residual of about the sampling noise. This allows for chance.
-EXPLAINED_RATIO = 1.5
-
 
 @dataclass(frozen=True, repr=False)
 class Fit(Displayed):
@@ -24,6 +21,8 @@ class Fit(Displayed):
     weights, variances: each cluster's share of the rows, and its variance per coordinate.
     sketch, fitted: the M values given, and those of the fitted mixture.
     residual, noise: root mean squares of `sketch − fitted`, and of the error from sampling rows.
+    explained: whether the residual is no more than sampling noise would leave.
+    lost: whether it is so large that the centroids should not be trusted.
     components: the Gaussians in the fitted mixture. The default decoder may use more or fewer
         than K, and then groups them into K clusters.
     iterations: the steps taken so far, over all attempts.
@@ -37,14 +36,11 @@ class Fit(Displayed):
     fitted: Array
     residual: float
     noise: float
+    explained: bool
+    lost: bool
     components: int
     iterations: int
     status: Status
-
-    @property
-    def explained(self) -> bool:
-        """Whether sampling noise accounts for what the fit leaves over."""
-        return self.residual <= EXPLAINED_RATIO * self.noise
 
     def summary(self) -> str:
         if self.status == Status.DIVERGED:
@@ -53,9 +49,14 @@ class Fit(Displayed):
         figures = f"residual {self.residual:.2g}, sampling noise {self.noise:.2g}"
         if self.explained:
             return f"The sketch is explained by {model} ({figures})."
+        if self.lost:
+            return (
+                f"The sketch is not explained by {model} ({figures}), and the centroids may be far "
+                "off. Try a longer sketch, or more clusters."
+            )
         return (
-            f"The sketch is not explained by {model} ({figures}): the data is no such mixture, "
-            "or the sketch is too short."
+            f"The sketch is not explained by {model} ({figures}), though most of it is: "
+            "the mixture only approximates the data."
         )
 
     def plot(self, axes: "Axes") -> None:

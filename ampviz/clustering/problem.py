@@ -8,8 +8,8 @@ import numpy as np
 from ampviz.arrays import Array
 from ampviz.clustering.moments import Moments
 
-# Up to this many entries of W, double precision costs no time.
-_SMALL = 1000
+# Up to this many entries of W, double precision costs little, and close spikes need it.
+_SMALL = 2048
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,24 @@ class Mixture:
             np.append(self.variances, other.variances),
         )
 
+    @property
+    def within(self) -> float:
+        """The variance within components, per coordinate: the SSE per row, over N."""
+        return float(self.weights @ self.variances / self.weights.sum())
+
+    @property
+    def between(self) -> Array:
+        """The variance between components, in each coordinate."""
+        return self.weights @ self.centroids**2 / self.weights.sum()
+
+
+@dataclass(frozen=True)
+class State:
+    """CL-AMP's estimate, and Q (K × K): the covariance of its error in one coordinate."""
+
+    mixture: Mixture
+    covariance: Array
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -45,17 +63,23 @@ class Problem:
     frequencies: Array
     noise: Array  # the variance of each y_m
     spreads: Array  # the variance of each coordinate
+    trust: Array  # what the error in each y_m is multiplied by, in least squares
+    shape: Array | None = None  # if given, cluster k has covariance τ_k diag(shape)
 
     @classmethod
     def of(cls, moments: Moments, unit: float) -> "Problem":
+        """`unit` is the length that becomes 1."""
         small = moments.frequencies.size <= _SMALL
         real, pair = (np.float64, np.complex128) if small else (np.float32, np.complex64)
         rounding = 1e-8 if small else 1e-5
+        frequencies = np.empty(moments.frequencies.shape, real)
+        np.multiply(moments.frequencies, np.float64(unit), out=frequencies)
         return cls(
-            np.asarray(moments.values, pair),
-            np.asarray(moments.frequencies * unit, real),
-            np.asarray(moments.noise_variances + rounding**2, real),
-            np.asarray(moments.variances / unit**2, float),
+            y=np.array(moments.values, pair),
+            frequencies=frequencies,
+            noise=np.asarray(moments.noise_variances + rounding**2, real),
+            spreads=np.maximum(np.asarray(moments.variances, float) / unit**2, 1e-12),
+            trust=np.ones(len(frequencies), real),
         )
 
     @cached_property
@@ -64,7 +88,16 @@ class Problem:
 
     @cached_property
     def g(self) -> Array:
-        return np.sqrt(self.g2)
+        return np.maximum(np.sqrt(self.g2), 1e-9)  # a grid of frequencies may include zero
+
+    @cached_property
+    def fading(self) -> Array:
+        """−w_mᵀ Φ w_m/2 for τ = 1, which is −g_m²/2 when clusters are round."""
+        if self.shape is None:
+            return self.g2 / -2
+        return np.einsum(
+            "mn,mn,n->m", self.frequencies, self.frequencies, self.cast(-self.shape / 2)
+        )
 
     def cast(self, values: Array) -> Array:
         """Small arrays are kept in double precision, and must not drag large ones up to it."""
@@ -74,17 +107,22 @@ class Problem:
         """w_mᵀ c_k."""
         return self.cast(centroids) @ self.frequencies.T
 
+    def waves(self, phases: Array) -> Array:
+        """exp(jθ). A cosine and a sine are many times faster than NumPy's complex exponential."""
+        waves = np.empty(phases.shape, self.y.dtype)
+        waves.real, waves.imag = np.cos(phases), np.sin(phases)
+        return waves
+
     def decay(self, variances: Array) -> Array:
         """exp(−g_m² τ_k/2), kept clear of subnormal numbers, which are very slow."""
-        return np.exp(np.maximum(self.cast(variances / -2)[:, None] * self.g2, -18))
+        floor = -12 if self.frequencies.dtype == np.float32 else -40
+        return np.exp(np.maximum(self.cast(variances)[:, None] * self.fading, floor))
 
-    def atoms(self, phases: Array, variances: Array) -> Array:
-        """exp(j θ_km − g_m² τ_k/2), the sketch of each cluster alone."""
-        decay = self.decay(variances)
-        atoms = np.empty(phases.shape, self.y.dtype)
-        atoms.real, atoms.imag = decay * np.cos(phases), decay * np.sin(phases)
-        return atoms
+    def atoms(self, mixture: Mixture) -> Array:
+        """exp(j w_mᵀ c_k − g_m² τ_k/2), the sketch of each component alone."""
+        return self.waves(self.phases(mixture.centroids)) * self.decay(mixture.variances)
 
-    def sketch(self, mixture: Mixture) -> Array:
-        atoms = self.atoms(self.phases(mixture.centroids), mixture.variances)
-        return self.cast(mixture.weights) @ atoms
+
+def as_real(values: Array) -> Array:
+    """Real and imaginary parts side by side, so that `@` gives Re Σ a b̄."""
+    return values.view(values.real.dtype)

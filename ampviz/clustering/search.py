@@ -1,0 +1,135 @@
+"""The default decoder: CL-AMP, a polish, moves while they pay, and k-means on the result."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ampviz.arrays import Array
+from ampviz.clustering import moves
+from ampviz.clustering.cl_amp import FULL_COVARIANCE, attempt
+from ampviz.clustering.grouping import Cloud, well_apart, within_shape
+from ampviz.clustering.misfit import Misfit, Work
+from ampviz.clustering.problem import Mixture, Problem
+from ampviz.clustering.refine import refine
+
+# A move pays if it takes the excess below this share of what it was.
+_PAYS = 0.93
+# A mixture's own means are the answer unless k-means has an SSE lower by this share.
+_CLEAR_GAIN = 0.01
+_STARTS = 64
+
+
+def search(problem: Problem, n_clusters: int, rng: np.random.Generator) -> Work[Misfit]:
+    """The best mixture found for the sketch, of however many components it takes."""
+    # Sampling noise and the error of a wrong model both vanish as |y| nears 1.
+    trust = (np.maximum(1 - np.abs(problem.y) ** 2, 0) + 0.05) ** -0.5
+    problem = replace(problem, trust=trust)
+    # Effort is set by size, never by the clock, so that a seed always gives the same answer.
+    work = problem.frequencies.size * n_clusters
+    rounds, attempts = int(np.clip(2e8 / work, 5, 24)), 3 if work < 2e7 else 2
+    # In few dimensions there is too little to average over for CL-AMP to do more than start.
+    limit = int(np.clip(6 * len(problem.spreads), 15, 300))
+    best = None
+    for _ in range(attempts):
+        misfit, _ = yield from attempt(problem, n_clusters, FULL_COVARIANCE, rng, limit, 3e-3)
+        misfit = yield from refine(misfit, steps=30, tolerance=0.01)
+        misfit = yield from _grow(misfit, n_clusters, rounds, rng)
+        if best is None or misfit.excess < best.excess:
+            best = misfit
+        if best.explained or not (best.lost or work < 2000):
+            break
+    assert best is not None
+    return (yield from _shrink(best, n_clusters))
+
+
+def to_clusters(
+    misfit: Misfit, n_clusters: int, rng: np.random.Generator
+) -> Work[tuple[Misfit, Mixture]]:
+    """K clusters of low SSE under the fitted mixture, and the simplest fit that supports them."""
+    if len(misfit.mixture) == n_clusters and well_apart(misfit):
+        return misfit, misfit.mixture
+    cloud = Cloud(misfit, rng)
+    clusters = yield from cloud.k_means(n_clusters)
+    plain = misfit
+    if len(misfit.mixture) > n_clusters:
+        plain = yield from refine(misfit.at(clusters), steps=10)
+    as_good = cloud.sse(plain.mixture.centroids) <= (1 + _CLEAR_GAIN) * cloud.sse(
+        clusters.centroids
+    )
+    if as_good and (plain.explained or plain is misfit):
+        return plain, plain.mixture
+    return misfit, clusters
+
+
+def _close_enough(misfit: Misfit) -> bool:
+    """Whether what is left of the sketch is too small to hide anything that matters to the SSE.
+
+    Being within the sampling noise is not enough: a 2% cluster can hide in that of 10⁴ rows.
+    """
+    rounding = np.sqrt(misfit.problem.noise.min()) if misfit.mixture.within < 1e-8 else 0
+    return misfit.explained and misfit.residual < max(0.005 * misfit.mixture.within**0.5, rounding)
+
+
+def _grow(misfit: Misfit, n_clusters: int, rounds: int, rng: np.random.Generator) -> Work[Misfit]:
+    """Add components while that pays. Once the sketch can determine no more, replace them."""
+    size, n_features = misfit.problem.frequencies.shape
+    most = int(np.clip(1.4 * size / (n_features + 2), n_clusters + 1, 2 * n_clusters + 16))
+    failures = 0
+    for round_ in range(rounds):
+        # At the level of the noise, one failure shows that only noise is left.
+        patience = 1 if misfit.explained and misfit.excess > 0.7 else 3
+        if failures >= patience or _close_enough(misfit):
+            break
+        if round_ % 3 == 0 and not failures:
+            misfit = yield from _reshape(misfit)
+        trial, count = misfit, 1 + len(misfit.mixture) // 5
+        if (surplus := len(misfit.mixture) + count - most) > 0:
+            trial = yield from refine(misfit.at(moves.drop_least_useful(misfit, surplus)), steps=3)
+        trial = yield from refine((yield from _enlarge(trial, count, failures, rng)), steps=20)
+        ratio = trial.excess / misfit.excess
+        failures = 0 if ratio < _PAYS else failures + 1
+        if ratio < (_PAYS if patience == 1 else 1):
+            misfit = trial
+    return misfit
+
+
+def _enlarge(misfit: Misfit, count: int, failures: int, rng: np.random.Generator) -> Work[Misfit]:
+    """Make the `count` most promising moves. Each failure in a row brings another kind."""
+    mixture = misfit.mixture
+    offsets, split_gains = yield from moves.best_splits(misfit, rng)
+    if failures == 1:
+        widest = np.argsort(-mixture.weights * mixture.variances)[:count]
+        return misfit.at(moves.split(mixture, widest, offsets))
+    starts = _atom_starts(mixture, misfit.problem.spreads, rng)
+    atoms, atom_gains = yield from moves.best_atoms(misfit, starts, 8 + 2 * count, steps=12)
+    chosen = np.argsort(-np.append(split_gains * (failures == 0), atom_gains))[:count]
+    splits, additions = chosen[chosen < len(mixture)], chosen[chosen >= len(mixture)]
+    return misfit.at(moves.split(mixture, splits, offsets) + atoms[additions - len(mixture)])
+
+
+def _atom_starts(mixture: Mixture, spreads: Array, rng: np.random.Generator) -> Mixture:
+    """Half anywhere in the data and half near a component, of assorted widths."""
+    parents = mixture[rng.integers(len(mixture), size=_STARTS)]
+    centroids = rng.normal(0, np.sqrt(spreads) * rng.uniform(0, 2, (_STARTS, 1)))
+    centroids[::2] = parents.centroids[::2] + np.sqrt(mixture.within) * centroids[::2]
+    return Mixture(centroids, parents.weights, mixture.within * rng.choice([0.3, 1, 3], _STARTS))
+
+
+def _reshape(misfit: Misfit) -> Work[Misfit]:
+    """Try clusters that are wider in some coordinates than others, as mixed units make them."""
+    shape = within_shape(misfit)
+    if shape.max() < 2 * shape.min():
+        return misfit
+    trial = yield from refine(Misfit(replace(misfit.problem, shape=shape), misfit.mixture), 10)
+    return trial if trial.cost < _PAYS * misfit.cost else misfit
+
+
+def _shrink(misfit: Misfit, n_clusters: int) -> Work[Misfit]:
+    """Drop the components beyond K that the fit turns out not to need."""
+    allowed = 1.2 * misfit.excess
+    while misfit.explained and len(misfit.mixture) > n_clusters:
+        trial = yield from refine(misfit.at(moves.drop_least_useful(misfit, 1)), steps=20)
+        if not trial.explained or (trial.excess > allowed and not _close_enough(trial)):
+            break
+        misfit = trial
+    return misfit
