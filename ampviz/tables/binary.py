@@ -1,6 +1,9 @@
 """Parquet and .npy files."""
 
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,33 +14,71 @@ from ampviz.arrays import Array
 from ampviz.tables import cells
 from ampviz.tables.source import Batch, Options, Source, chunk_rows, head_rows
 
+# A Parquet reader holds a page and a dictionary, some megabytes, for each column it has open.
+_COLUMNS_AT_ONCE = 100
+_SMALL_ROW_GROUP_BYTES = 2**26
+
 
 def open_parquet(path: Path, options: Options) -> Source:
-    def batches(size: int, names: list[str] | None = None) -> Iterator[list[pa.Array]]:
-        # Without a buffer size a whole row group is read at once, and that may be the whole file.
-        with open(path, "rb") as stream:
-            file = pq.ParquetFile(stream, pre_buffer=False, buffer_size=2**16)
-            for batch in file.iter_batches(size, columns=names, use_threads=False):
-                yield [_plain(column) for column in batch.columns]
-
-    with open(path, "rb") as stream:
-        metadata = pq.read_metadata(stream)
-    names = metadata.schema.to_arrow_schema().names
-    if len(set(names)) < len(names):
-        raise ValueError("two of its columns have the same name")
-    head = next(batches(min(head_rows(len(names)), chunk_rows(len(names)))), None)
-    if not head:
-        raise ValueError("it has no rows of data")
+    with _parquet(path) as file:
+        names, count = file.schema_arrow.names, file.metadata.num_rows
+        if len(set(names)) < len(names):
+            raise ValueError("two of its columns have the same name")
+        if not (count and names):
+            raise ValueError("it has no rows of data")
+        size = min(head_rows(len(names)), chunk_rows(len(names)))
+        tops = (next(file.iter_batches(size, None, part, False)) for part in _parts(names))
+        head = _side_by_side(tops)
 
     def read(chosen: Sequence[int]) -> Iterator[Batch]:
-        for columns in batches(chunk_rows(len(chosen)), [names[i] for i in chosen]):
-            yield cells.to_batch(columns, options.decimal)
+        wanted, size = [names[i] for i in chosen], chunk_rows(len(chosen))
+        with _parquet(path) as file:
+            for group in range(file.num_row_groups):
+                for batches in _row_group(file, group, wanted, size):
+                    yield cells.to_batch(_side_by_side(batches), options.decimal)
 
-    return Source(names, head, read, metadata.num_rows)
+    return Source(names, head, read, count)
 
 
-def _plain(column: pa.Array) -> pa.Array:
-    return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+@contextmanager
+def _parquet(path: Path) -> Iterator[pq.ParquetFile]:
+    # Without a buffer size a whole row group is read at once, and that may be the whole file.
+    with pa.OSFile(str(path)) as stream:
+        yield pq.ParquetFile(stream, pre_buffer=False, buffer_size=2**16)
+
+
+def _row_group(
+    file: pq.ParquetFile, group: int, names: list[str], size: int
+) -> Iterator[Sequence[pa.RecordBatch]]:
+    """`size` rows at a time. A large, wide group goes through temporary files, part by part."""
+    read = partial(file.iter_batches, size, [group], use_threads=False)
+    small = file.metadata.row_group(group).total_byte_size < _SMALL_ROW_GROUP_BYTES
+    if small or len(names) <= _COLUMNS_AT_ONCE:
+        yield from zip(read(names))
+        return
+    with ExitStack() as stack:
+        readers = []
+        for part in _parts(names):
+            spill = stack.enter_context(tempfile.TemporaryFile())
+            schema = pa.schema(map(file.schema_arrow.field, part))
+            with pa.ipc.new_stream(spill, schema) as writer:
+                for batch in read(part):
+                    writer.write_batch(batch)
+            spill.seek(0)
+            readers.append(pa.ipc.open_stream(spill))
+        yield from zip(*readers, strict=True)
+
+
+def _parts(names: list[str]) -> list[list[str]]:
+    return [names[i : i + _COLUMNS_AT_ONCE] for i in range(0, len(names), _COLUMNS_AT_ONCE)]
+
+
+def _side_by_side(batches: Iterable[pa.RecordBatch]) -> list[pa.Array]:
+    return [
+        column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+        for batch in batches
+        for column in batch.columns
+    ]
 
 
 def open_npy(path: Path) -> Source:

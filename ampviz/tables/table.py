@@ -82,14 +82,23 @@ def read_upload(
         path.write_bytes(data)
         try:
             table = open_table(path, options, name or "the file")
-            chunks = []
-            for chunk in table.chunks():
-                chunks.append(np.array(chunk))
-                if sum(kept.size for kept in chunks) > max_entries:  # it may have been compressed
-                    raise ValueError(f"{name}: it holds over {max_entries:,} numbers, the limit")
+            rows = _all_rows(table, max_entries)
         except ValueError as error:
             raise ValueError(str(error).replace(str(path), name)) from None
-    return Upload(np.concatenate(chunks), table.columns, table.notes)
+    return Upload(rows, table.columns, table.notes)
+
+
+def _all_rows(table: Table, max_entries: int) -> Array:
+    """A small file may unpack to any size, so it is numbers that are counted, not bytes."""
+    too_many = ValueError(f"{table.name}: it holds over {max_entries:,} numbers, the limit")
+    if (table.source.rows or 0) * len(table.columns) > 10 * max_entries:  # only an estimate
+        raise too_many
+    chunks = []
+    for chunk in table.chunks():
+        chunks.append(np.array(chunk))
+        if sum(kept.size for kept in chunks) > max_entries:
+            raise too_many
+    return np.concatenate(chunks)
 
 
 def _open_source(path: Path, options: Options) -> Source:

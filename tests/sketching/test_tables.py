@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ampviz.tables import Options, centroids_csv, open_table, read_upload, source, text
+from ampviz.tables import Options, binary, centroids_csv, open_table, read_upload, source, text
 
 ROWS = (np.random.default_rng(0).standard_normal((300, 3)) * [1, 10, 2000]).round(2)
 FRAME = pd.DataFrame(ROWS, columns=["a", "b", "c"])
@@ -85,6 +85,15 @@ def test_the_size_of_blocks_and_chunks_changes_nothing(name, monkeypatch, tmp_pa
     chunks = list(open_table(path).chunks())
     assert [len(chunk) for chunk in chunks] == [70, 70, 70, 70, 20]
     assert np.array_equal(np.concatenate(chunks), ROWS)
+
+
+def test_a_wide_parquet_file_is_read_a_few_columns_at_a_time(monkeypatch):
+    monkeypatch.setattr(binary, "_COLUMNS_AT_ONCE", 2)
+    monkeypatch.setattr(binary, "_SMALL_ROW_GROUP_BYTES", 0)
+    monkeypatch.setattr(source, "CHUNK_ENTRIES", 4 * 70)
+    frame = FRAME.astype({"b": str}).astype({"b": "category"})
+    data = saved(lambda file: frame.to_parquet(file, row_group_size=160))
+    assert np.array_equal(read(data, columns=["c,b,a"]).rows, ROWS[:, ::-1])
 
 
 def test_every_column_is_accounted_for_and_can_be_chosen():
