@@ -24,12 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ampviz import validation
-    from ampviz.clustering.decode import DECODERS
+    from ampviz.clustering.decode import DECODERS, MAX_CLUSTERS
     from ampviz.driver import Status
     from ampviz.files import replacing
     from ampviz.tables import centroids_csv
 
-    validation.integer("-k", args.clusters)
+    validation.integer("-k", args.clusters, high=MAX_CLUSTERS)
     validation.one_of("--decoder", args.decoder, DECODERS)
     inputs.check_paths([*args.files, args.labels_for], [args.output, args.labels])
     saved, paths = inputs.sort_files(args.files)

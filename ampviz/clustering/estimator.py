@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ampviz import validation
 from ampviz.arrays import Array
 from ampviz.clustering import distributed
-from ampviz.clustering.decode import DECODERS
+from ampviz.clustering.decode import DECODERS, MAX_CLUSTERS
 from ampviz.clustering.deferred import Deferred, Labelling
 from ampviz.clustering.fit import Fit
 from ampviz.clustering.frequencies import Frequencies
@@ -161,7 +161,7 @@ class SketchedKMeans(
         return tags
 
     def _new_stream(self) -> Stream:
-        validation.integer("n_clusters", self.n_clusters)
+        validation.integer("n_clusters", self.n_clusters, high=MAX_CLUSTERS)
         validation.one_of("decoder", self.decoder, DECODERS)
         if self.sketch_size is not None:
             validation.integer("sketch_size", self.sketch_size)
