@@ -67,7 +67,7 @@ class Student:
             self.socket.write_message(json.dumps(part))
 
     async def expect(self, text: str) -> str:
-        async with asyncio.timeout(120):
+        async with asyncio.timeout(60):
             while (message := await self.socket.read_message()) is not None:
                 if isinstance(message, str) and text in message:
                     return message

@@ -11,7 +11,8 @@ MOVES = 7
 
 # From the key press until the frame after the first `count` plots have new data, and until done.
 STOPWATCH = """(count) => {
-  const sources = [...Bokeh.documents[0].all_models].filter((m) => m.type === "ColumnDataSource")
+  const sources = Bokeh.documents.flatMap((doc) => [...doc.all_models])
+    .filter((model) => model.type === "ColumnDataSource")
   const painted = () => new Promise((go) => requestAnimationFrame(() => setTimeout(go)))
   const start = new Promise((go) =>
     addEventListener("keydown", (event) => go(event.timeStamp), {once: true, capture: true}))

@@ -1,59 +1,67 @@
 """The served dashboard: build only the page that a visitor's link asks for."""
 
 import threading
-from functools import partial
+from base64 import b64encode
+from collections.abc import Callable
 from typing import Any
 
 import panel as pn
-from bokeh.io import curdoc
 from panel.io.resources import parse_template
 
 from ampviz.ui import catalogue, sharing
 from ampviz.ui.surface import WEB, Surface, render
-from ampviz.ui.visit import Visit
+from ampviz.ui.visit import Connection, Visit
 
 _DOCUMENT = parse_template((WEB / "document.html").read_text(encoding="utf-8"))
-_building = (
-    threading.Lock()
-)  # Bokeh may build sessions in threads, and HoloViews is not safe in them
+
+# Bokeh may build sessions in several threads, and HoloViews is not safe in them.
+_building = threading.Lock()
+
+
+class _Websocket(Connection):
+    served = True
+
+    def __init__(self, session_context: Any) -> None:
+        self._context = session_context
+        self._loop = session_context.server_context.application_context.io_loop
+
+    def post(self, update: Callable[[], object]) -> None:
+        # Bokeh's current document is global, so touching one from another thread can lose updates.
+        self._loop.add_callback(update)
+
+    def is_closed(self) -> bool:
+        # Bokeh ends a closed tab's session up to half a minute late, so ask about the socket.
+        return self._context.session is None or self._context.session.connection_count == 0
 
 
 def dashboard() -> pn.Template:
-    with _building:
-        return _page_for_link()
-
-
-def _page_for_link() -> pn.Template:
+    document: Any = pn.state.curdoc
     query = {
-        key: values[-1].decode(errors="replace") for key, values in pn.state.session_args.items()
+        key: texts[-1].decode(errors="replace") for key, texts in pn.state.session_args.items()
     }
-    try:
-        page = catalogue.load(query["page"]) if query.get("page") else None
-        complaints = []
-    except ValueError as error:
-        page, complaints = None, [sharing.ignored(error)]
-    if page is None:
-        return _document(_front_page(complaints), "ampviz")
-    settings, complaints = sharing.read_link(page, query)
-    has_left = partial(_has_left, curdoc().session_context)
-    visit = Visit(page, settings, served=True, complaints=complaints, has_left=has_left)
-    pn.state.onload(visit.start)
-    return _document(visit.surface, f"{catalogue.ENTRIES[page.slug].topic} · ampviz")
-
-
-def _front_page(complaints: list[str]) -> Surface:
-    pictures = {path.stem: path.read_text("utf-8") for path in WEB.glob("thumbnails/*.svg")}
-    markup = render("front.html", complaints=complaints, pictures=pictures, served=True, entry=None)
-    return Surface(markup=markup, served=True, sizing_mode="stretch_width", margin=0)
-
-
-def _document(surface: Surface, title: str) -> pn.Template:
+    with _building:
+        document.title, surface = _title_and_surface(query, _Websocket(document.session_context))
     template = pn.Template(_DOCUMENT)
     template.add_panel("surface", surface)
-    curdoc().title = title
     return template
 
 
-def _has_left(context: Any) -> bool:
-    """Bokeh ends a closed tab's session up to half a minute late, so look at the connection."""
-    return context.session is None or context.session.connection_count == 0
+def _title_and_surface(query: dict[str, str], connection: Connection) -> tuple[str, Surface]:
+    if not query.get("page"):
+        return "ampviz", _front_page([])
+    try:
+        page = catalogue.load(query["page"])
+    except ValueError as error:
+        return "ampviz", _front_page([sharing.ignored(error)])
+    settings, complaints = sharing.read_link(page, query)
+    visit = Visit(page, settings, connection, complaints)
+    pn.state.onload(visit.start)
+    return f"{catalogue.ENTRIES[page.slug].topic} · ampviz", visit.surface
+
+
+def _front_page(complaints: list[str]) -> Surface:
+    pictures = {
+        path.stem: b64encode(path.read_bytes()).decode() for path in WEB.glob("thumbnails/*")
+    }
+    markup = render("front.html", complaints=complaints, pictures=pictures, served=True, entry=None)
+    return Surface(markup=markup, served=True, sizing_mode="stretch_width", margin=0)

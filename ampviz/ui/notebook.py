@@ -8,7 +8,7 @@ import panel as pn
 
 from ampviz.ui import catalogue
 from ampviz.ui.scene import Scene
-from ampviz.ui.visit import Visit
+from ampviz.ui.visit import Connection, Visit
 
 
 class LivePage:
@@ -27,7 +27,7 @@ class LivePage:
         return self._scene.result
 
     def __panel__(self) -> pn.viewable.Viewable:
-        visit = Visit(self._page, self.settings, served=False)
+        visit = Visit(self._page, self.settings, Connection())
         visit.show(self._scene, finished=True)
         return visit.surface
 

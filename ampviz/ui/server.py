@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+import tornado.netutil
 from panel.io.server import get_server
 from tornado.ioloop import PeriodicCallback
 from tornado.process import task_id
@@ -23,6 +24,8 @@ def serve(
     # The event loop asks for the GIL many times in each message, and would wait 5 ms each time.
     sys.setswitchinterval(0.0005)
     gc.freeze()  # the collector would walk every imported module, and stall all visitors
+    # Accept one connection at a time, or the first process to wake takes the whole class.
+    tornado.netutil._DEFAULT_BACKLOG = 1
     parent = os.getpid()
     server = get_server(
         {"apps": dashboard},

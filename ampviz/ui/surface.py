@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import jinja2
 import param
-from panel.custom import Children, JSComponent
+from panel.custom import JSComponent
 
 from ampviz.ui import catalogue, typeset
 
@@ -15,7 +15,7 @@ WEB = Path(__file__).parent / "web"
 
 class Surface(JSComponent):
     markup = param.String()
-    plots = Children()
+    plots = param.Dict(default={}, doc="Each figure's empty plot, as JSON.")
     values = param.Dict(doc="Where the controls start.")
     served = param.Boolean(doc="Whether it has the window to itself, rather than a notebook cell.")
     scene = param.Dict(doc="The newest frame: see Scene.message.")

@@ -2,9 +2,8 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
-
-import panel as pn
 
 from ampviz.ui import catalogue, sharing
 from ampviz.ui.controls import Choice, Settings
@@ -18,16 +17,25 @@ from ampviz.ui.surface import Surface, render
 OWN = "own"
 
 
+class Connection:
+    """The way to a notebook's browser. The server's has more to do."""
+
+    served = False
+
+    def post(self, update: Callable[[], object]) -> None:
+        """Make a change that the browser will see. Any thread may call this."""
+        update()
+
+    def is_closed(self) -> bool:
+        return False
+
+
 class Visit:
     def __init__(
-        self,
-        page: Page,
-        settings: Settings,
-        served: bool,
-        complaints: Sequence[str] = (),
-        has_left: Callable[[], bool] = lambda: False,
+        self, page: Page, settings: Settings, connection: Connection, complaints: Sequence[str] = ()
     ) -> None:
-        self.page, self.has_left = page, has_left
+        self.page, self.has_left, self._post = page, connection.is_closed, connection.post
+        served = connection.served
         self.scene: Scene | None = None
         self.runner = Runner(page, settings, self)
         self._values = dict(settings)
@@ -45,7 +53,7 @@ class Visit:
             complaints=complaints,
             served=served,
         )
-        plots = [pn.pane.Bokeh(live.new_plot(figure)) for figure in page.figures]
+        plots = {figure.name: live.empty_plot(figure) for figure in page.figures}
         values = {name: value for name, value in settings.items() if sharing.is_plain(value)}
         values |= dict.fromkeys(self._own, OWN)
         self.surface = Surface(
@@ -57,7 +65,7 @@ class Visit:
             margin=0,
         )
         self.surface.on_msg(self._receive)
-        self.report("running")
+        self.surface.status = self._status("running")
 
     def start(self) -> None:
         """Call once the browser has the page: a frame sent any earlier could be lost."""
@@ -67,10 +75,11 @@ class Visit:
     def show(self, scene: Scene, finished: bool) -> None:
         changes = {} if scene is self.scene else {"scene": scene.message()}
         self.scene = scene
-        self.surface.param.update(status=self._status("done" if finished else "running"), **changes)
+        status = self._status("done" if finished else "running")
+        self._post(partial(self.surface.param.update, status=status, **changes))
 
     def report(self, phase: str, message: str = "") -> None:
-        self.surface.status = self._status(phase, message)
+        self._post(partial(self.surface.param.update, status=self._status(phase, message)))
 
     def _status(self, phase: str, message: str = "") -> dict[str, Any]:
         return {
@@ -95,4 +104,4 @@ class Visit:
                 threading.Thread(target=self._send_file, args=(self.scene, name)).start()
 
     def _send_file(self, scene: Scene, name: str) -> None:
-        self.surface.offer(f"{self.page.slug}-{name}", scene.file(name))
+        self._post(partial(self.surface.offer, f"{self.page.slug}-{name}", scene.file(name)))

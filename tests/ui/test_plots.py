@@ -29,16 +29,11 @@ def curve(y, axis):
 
 
 def test_each_layer_sends_the_columns_that_its_glyph_reads():
-    plot = live.new_plot(FIGURE)
+    plot = live.render(FIGURE)
     for renderer, sent in zip(plot.renderers, live.update(DRAWING)["data"], strict=True):
         specs = [spec.to_serializable(renderer.glyph, name, getattr(renderer.glyph, name))
                  for name, spec in renderer.glyph.dataspecs().items()]  # fmt: skip
         assert {spec.field for spec in specs if hasattr(spec, "field")} == set(sent)
-
-
-def test_visitors_share_no_models():
-    one, other = ({model.id for model in live.new_plot(FIGURE).references()} for _ in range(2))
-    assert not one & other
 
 
 def test_a_curve_that_reaches_zero_stays_on_a_log_axis():

@@ -7,7 +7,8 @@ import pytest
 from ampviz.ui import catalogue
 
 MARKUP = "<img src=x onerror=alert(1)>"
-GLYPH = "Bokeh.documents[0].get_model_by_name('overlap').renderers[1].glyph"
+PLOTS = "Object.fromEntries(Bokeh.index.roots.map(({model}) => [model.name, model]))"
+GLYPH = f"{PLOTS}.overlap.renderers[1].glyph"
 
 
 def test_the_front_page_leads_to_every_page(visit):
@@ -20,13 +21,13 @@ def test_the_front_page_leads_to_every_page(visit):
 def test_a_bad_link_gets_a_message_and_stays_text(visit, query):
     tab = visit(query + quote(MARKUP))
     assert MARKUP in " ".join(tab.page.get_by_role("alert").all_inner_texts())
-    assert tab.page.locator("img").count() == 0
+    assert tab.page.locator("img[src=x]").count() == 0
 
 
 def test_the_outlier_stays_in_view(visit):
     tab = visit("page=bbp&lam=0.5").press("lam", "End").settle()
     [outlier] = tab.plotted()["spectrum/top eigenvalue"]["x"]
-    end = tab.page.evaluate("Bokeh.documents[0].get_model_by_name('spectrum').x_range.end")
+    end = tab.page.evaluate(f"{PLOTS}.spectrum.x_range.end")
     assert 5 < outlier < end
 
 

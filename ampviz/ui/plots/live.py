@@ -1,29 +1,19 @@
 """Figures in the browser: HoloViews renders each one once, and after that only data moves."""
 
 import json
-import re
 from functools import cache
 from typing import Any
 
 import holoviews as hv
 import holoviews.plotting.bokeh  # registers the backend without hv.extension's notebook output
-from bokeh.core.serialization import Deserializer, Serializer
+from bokeh.embed import json_item
 from bokeh.models import FixedTicker, Plot, Toolbar
-from bokeh.util.serialization import make_id
 
 from ampviz.ui.plots.figure import Axis, Drawing, Figure
 
 
-def new_plot(figure: Figure) -> Plot:
-    """An empty plot for one visitor. Copying takes a fifth of the time of rendering again."""
-    text = _rendered(figure)
-    fresh = {old: make_id() for old in set(re.findall(r'"id": "([^"]+)"', text))}
-    text = re.sub(r'"id": "([^"]+)"', lambda found: f'"id": "{fresh[found[1]]}"', text)
-    return Deserializer().deserialize(json.loads(text))
-
-
 def update(drawing: Drawing) -> dict[str, Any]:
-    """What the browser needs to turn that plot into this drawing."""
+    """What the browser needs to turn the empty plot into this drawing."""
     x_range, y_range = drawing.ranges()
     return {
         "title": drawing.title,
@@ -38,7 +28,17 @@ def update(drawing: Drawing) -> dict[str, Any]:
 
 
 @cache
-def _rendered(figure: Figure) -> str:
+def empty_plot(figure: Figure) -> str:
+    """The plot as JSON, for the browser to build.
+
+    Kept out of the visitor's server-side document, where Bokeh's models would be most of her cost.
+    """
+    item = json_item(render(figure))
+    del item["doc"]["defs"]  # Panel's own models, which a plot does not use
+    return json.dumps(item)
+
+
+def render(figure: Figure) -> Plot:
     hv.Store.set_current_backend("bokeh")
     overlay = hv.Overlay([layer.element().opts(default_tools=[]) for layer in figure.layers])
     overlay.opts(logx=figure.x.log, logy=figure.y.log, show_legend=False, xlim=(1, 2), ylim=(1, 2))
@@ -63,9 +63,7 @@ def _rendered(figure: Figure) -> str:
     for layer, renderer in zip(figure.layers, plot.renderers, strict=True):
         renderer.update(selection_glyph=None, nonselection_glyph=None, muted_glyph=None)
         renderer.data_source.update(name=f"{figure.name}/{layer.label}", data=layer.empty())
-    for model in plot.references():
-        model.update(syncable=False, tags=[])  # the server need not hear of resizes and repaints
-    return json.dumps(Serializer(deferred=False).encode(plot))
+    return plot
 
 
 def _style_axis(model: Any, axis: Axis) -> None:

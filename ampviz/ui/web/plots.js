@@ -1,61 +1,74 @@
-// Put each frame's data into the Bokeh plots, which were rendered once.
+// Put each frame's data into the Bokeh plots. A plot is made when it is first needed.
 
 function connectPlots(root, model, onPick) {
-  const elements = model.get_child("plots")
-  const figures = [...root.querySelectorAll("figure")].map((card, i) => {
-    const plot = model.plots[i]
-    card.querySelector(".plot").append(elements[i])
+  const cards = [...root.querySelectorAll("figure")]
+  const plots = new Map()
+  const plainSizes = new Map()
+  let look = null
+
+  async function embed(card) {
+    const item = JSON.parse(model.plots[card.dataset.figure])
+    // JupyterLab keeps cells that are out of sight out of the document, where Bokeh cannot draw.
+    if (!card.isConnected) await new Promise((go) => new ResizeObserver(() => card.isConnected && go()).observe(root))
+    const views = await Bokeh.embed.embed_item(item, card.querySelector(".plot"))
+    const plot = views.roots[0].model
+    model.on("remove", () => {
+      views.clear()
+      Bokeh.documents.splice(Bokeh.documents.indexOf(plot.document), 1)
+    })
     if (card.dataset.click) {
       plot.on_event("tap", ({x, y}) => onPick(card.dataset.click.split(" "), [x, y]))
     }
-    return {card, plot, sizes: new Map()}
-  })
+    plots.set(card, plot)
+    style(plot)
+  }
 
-  function draw(updates) {
-    root.querySelector(".figures").style.setProperty("--count", Object.keys(updates).length)
-    for (const {card, plot} of figures) {
-      const update = updates[card.dataset.figure]
-      card.hidden = !update
-      if (!update) continue
-      card.querySelector("h2").textContent = card.querySelector(".plot").ariaLabel = update.title
-      for (const entry of card.querySelectorAll("[data-layer]")) {
-        entry.hidden = !update.shown.includes(entry.dataset.layer)
-      }
-      for (const [axis, range, {label, start, end}] of [
-        [plot.below[0], plot.x_range, update.x],
-        [plot.left[0], plot.y_range, update.y],
-      ]) {
-        axis.axis_label = label
-        range.setv({start, end})
-      }
-      plot.renderers.forEach(({data_source}, i) => {
-        if (data_source.get_length() || Object.values(update.data[i])[0].length) {
-          data_source.data = update.data[i]
-        }
-      })
+  async function draw(updates) {
+    for (const card of cards) card.hidden = !(card.dataset.figure in updates)
+    const shown = cards.filter((card) => !card.hidden)
+    await Promise.all(shown.filter((card) => !plots.has(card)).map(embed))
+    for (const card of shown) fill(card, plots.get(card), updates[card.dataset.figure])
+  }
+
+  function fill(card, plot, update) {
+    card.querySelector("h2").textContent = card.querySelector(".plot").ariaLabel = update.title
+    for (const entry of card.querySelectorAll("[data-layer]")) {
+      entry.hidden = !update.shown.includes(entry.dataset.layer)
     }
+    for (const [axis, range, {label, start, end}] of [
+      [plot.below[0], plot.x_range, update.x],
+      [plot.left[0], plot.y_range, update.y],
+    ]) {
+      axis.axis_label = label
+      range.setv({start, end})
+    }
+    plot.renderers.forEach(({data_source}, i) => { data_source.data = update.data[i] })
   }
 
   // A canvas does not inherit CSS, so hand it the page's colours and size.
-  function restyle(dark, scale) {
+  function style(plot) {
+    const {dark, scale} = look
     const [ink, rule] = dark ? ["#c4c8cf", "#5c626c"] : ["#444a53", "#b4b9c1"]
     const font = "system-ui, sans-serif"
-    for (const {plot, sizes} of figures) {
-      for (const axis of [plot.below[0], plot.left[0]]) {
-        axis.setv({
-          axis_line_color: rule, major_tick_line_color: rule,
-          axis_label_text_color: ink, major_label_text_color: ink,
-          axis_label_text_font: font, major_label_text_font: font,
-          axis_label_text_font_size: `${13 * scale}px`, major_label_text_font_size: `${12 * scale}px`,
-        })
-      }
-      for (const {glyph} of plot.renderers) {
-        const property = "size" in glyph ? "size" : "line_width"
-        if (!(property in glyph)) continue
-        if (!sizes.has(glyph)) sizes.set(glyph, glyph[property].value ?? glyph[property])
-        glyph[property] = sizes.get(glyph) * scale
-      }
+    for (const axis of [plot.below[0], plot.left[0]]) {
+      axis.setv({
+        axis_line_color: rule, major_tick_line_color: rule,
+        axis_label_text_color: ink, major_label_text_color: ink,
+        axis_label_text_font: font, major_label_text_font: font,
+        axis_label_text_font_size: `${13 * scale}px`, major_label_text_font_size: `${12 * scale}px`,
+      })
     }
+    for (const {glyph} of plot.renderers) {
+      const property = "size" in glyph ? "size" : "line_width"
+      if (!(property in glyph)) continue
+      if (!plainSizes.has(glyph)) plainSizes.set(glyph, glyph[property].value ?? glyph[property])
+      glyph[property] = plainSizes.get(glyph) * scale
+    }
+  }
+
+  function restyle(dark, scale) {
+    look = {dark, scale}
+    plots.forEach(style)
   }
 
   return {draw, restyle}

@@ -59,6 +59,7 @@ function connectLook(root, served, onChange) {
 function connectPage(root, model) {
   const find = (selector) => root.querySelector(selector)
   let turn = model.status.turn
+  root.dataset.phase = "running"
   function send(changes) {
     root.dataset.phase = "running"
     model.send_msg({set: changes, turn: ++turn})
@@ -80,7 +81,7 @@ function connectPage(root, model) {
       row.append(...cells.map((cell) => element(i ? "td" : "th", cell)))
       return row
     }))
-    plots.draw(figures)
+    return plots.draw(figures)
   }
 
   function showStatus() {
@@ -108,10 +109,12 @@ function connectPage(root, model) {
     document.execCommand("copy") // navigator.clipboard is missing on a classroom's plain HTTP
   })
 
-  model.on("scene", showScene)
-  model.on("status", showStatus)
-  showScene()
-  showStatus()
+  // In order, so that a run is never called done before its plots exist.
+  let pending = Promise.resolve()
+  const later = (show) => () => { pending = pending.then(show).catch(reportError) }
+  model.on("scene", later(showScene))
+  model.on("status", later(showStatus))
+  model.on("after_render", () => [showScene, showStatus].forEach((show) => later(show)()))
 }
 
 export function render({model}) {
