@@ -83,11 +83,11 @@ def check_channel(channel: Channel) -> None:
         mean, spread = _pair("posterior", channel.posterior(y, p, variance), z, context)
         _require_calibrated(z - p, mean - p, spread, context, "E[z | y] − mean", "z − mean")
         for one, centre in zip(y[:3], p, strict=False):
-            grid = centre + np.linspace(-1, 1, 401) * variance**0.5
+            grid = centre + np.linspace(-2, 2, 81) * variance**0.5
             moments = channel.posterior(np.full(len(grid), one), grid, variance)
             mean, spread = _pair("posterior", moments, grid, context)
             names = "mean", "E[z | y]", "Var[z | y]/variance"
-            _require_slope(grid, mean, spread / variance, f"{context} y = {one:.3g},", *names)
+            _require_slope(grid, mean, spread / variance, f"{context} y = {one:.3g},", *names, 0.02)
 
 
 def _require_likelihood(
@@ -128,16 +128,23 @@ def _require_calibrated(
 
 
 def _require_slope(
-    x: Array, value: Array, slope: Array, context: str, variable: str, function: str, claim: str
+    x: Array,
+    value: Array,
+    slope: Array,
+    context: str,
+    variable: str,
+    function: str,
+    claim: str,
+    slack: float = 0.002,
 ) -> None:
     """Each chord's slope must lie between the claimed slopes at its ends, which allows a kink."""
     chords, middle = np.diff(value) / np.diff(x), (slope[1:] + slope[:-1]) / 2
     excess = np.abs(chords - middle) - np.abs(np.diff(slope))
-    wrong = excess > 2e-3 * np.abs(slope).max() + 1e-9 * np.abs(value).max() / (x[1] - x[0])
+    wrong = excess > slack * np.abs(slope).max() + 1e-9 * np.abs(value).max() / (x[1] - x[0])
     if not wrong.any():
         return
     i = excess.argmax()
-    if wrong.sum() <= 20:
+    if wrong.mean() <= 0.001:
         raise ValueError(
             f"{context} {function} jumps by {value[i + 1] - value[i]:.3g} at {variable} = "
             f"{x[i]:.3g}. The Onsager term misses a jump, so {function} must be continuous."

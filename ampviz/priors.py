@@ -79,20 +79,41 @@ class Prior(ABC):
         atoms = values[counts > 20][:16]
         tail = np.geomspace(1e-5, 0.5, 8)
         levels = np.concatenate([[0.0], tail, 1 - tail, [1.0]])
-        return np.union1d(atoms, np.quantile(draws, levels, method="nearest"))
+        beyond = values[[0, -1]] + np.ptp(values) * np.array([-0.3, 0.3])  # tails never drawn
+        return np.unique(np.r_[atoms, np.quantile(draws, levels, method="nearest"), beyond])
 
     def _panel_edges(self, root: Array) -> Array:
         around_landmarks = (root * self._landmarks)[..., None] + NORMAL_EDGES
         return around_landmarks.reshape(*root.shape[:-1], -1)
 
     def _density(self, y: Array, root: Array) -> Array:
-        """The density of Y up to a factor, by Tweedie's formula: (log p)′ = √snr·E[V|y] − y."""
+        """The density of Y up to a factor, by Tweedie's formula: (log p)′ = √snr·E[V|y] − y.
+
+        That slope cannot be followed across the empty valley between two modes, so each node takes
+        its level from the nearest landmark.
+        """
         mean, variance = self.posterior(root * y, root**2)
         slope, curvature = root * mean - y, root**2 * variance - 1
         gap = np.diff(y, axis=-1)
         rises = gap * (slope[..., 1:] + slope[..., :-1]) / 2 - gap**2 * np.diff(curvature) / 12
         log_density = np.concatenate([np.zeros_like(root), np.cumsum(rises, axis=-1)], axis=-1)
+        centres = root * self._landmarks
+        anchors = (y[..., None, :] < centres[..., None]).sum(axis=-1)
+        levels = self._log_density(np.take_along_axis(y, anchors, -1), root)
+        shifts = levels - np.take_along_axis(log_density, anchors, -1)
+        borders = (centres[..., 1:] + centres[..., :-1]) / 2
+        log_density += np.take_along_axis(
+            shifts, (y[..., None] > borders[..., None, :]).sum(-1), -1
+        )
         return np.exp(log_density - log_density.max(axis=-1, keepdims=True))
+
+    def _log_density(self, y: Array, root: Array) -> Array:
+        """log p(y) = −½ ∫₀¹ Eₜ[(√snr·V − y)²] dt + constant, with the likelihood to the power t."""
+        y, root = y[..., None], root[..., None]
+        first = 0.01 / (1 + root**2 * np.ptp(self._landmarks) ** 2)
+        t, lengths = panels(np.concatenate([0 * first, first ** np.linspace(0, 1, 48)], axis=-1))
+        mean, variance = self.posterior(t * root * y, t * root**2)
+        return -np.vecdot(lengths, root**2 * variance + (root * mean - y) ** 2) / 2
 
 
 @dataclass(frozen=True)

@@ -82,3 +82,11 @@ def test_sample_and_posterior_alone_give_the_same_mmse(prior):
 def test_eps_outside_the_open_unit_interval_is_named(eps):
     with pytest.raises(ValueError, match="eps"):
         priors.two_point(eps)
+
+
+@pytest.mark.parametrize("prior", [*BUILT_IN, LOPSIDED, priors.two_point(0.001)], ids=repr)
+def test_sample_and_posterior_alone_weigh_distant_modes_rightly(prior):
+    snr = np.array([[0], [1e-3], [1], [30], [1e3], [1e7]])
+    y, weights = Opaque(prior).observations(snr[:, 0])
+    mean, variance = prior.posterior(np.sqrt(snr) * y, snr)
+    assert np.vecdot(weights, mean**2 + variance) == pytest.approx(prior.second_moment, rel=2e-3)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from ampviz import priors
-from ampviz.amp.lanczos import lanczos
-from ampviz.amp.rank_one import gauge_for_bayes, spectral_start
+from ampviz.amp.lanczos import top_eigenpair
+from ampviz.amp.rank_one import gauge, spectral_start
 from ampviz.amp.symmetric import Start, recursion
-from ampviz.arrays import Array, streams
+from ampviz.arrays import Array
 from ampviz.denoisers import Bayes
 from ampviz.driver import Driver
 from ampviz.priors import Prior
@@ -16,7 +16,7 @@ ITERATIONS = 30
 
 def clique_scores(A: Array, size: int) -> tuple[Array, Array, Array]:
     """Each vertex's score by degree, eigenvector and AMP. The clique's size is known."""
-    n, phi = len(A), _top_eigenpair(A)[1]
+    n, phi = len(A), top_eigenpair(A)[1]
 
     def edges_among_best(scores: Array) -> float:
         best = ranking(scores)[:size]
@@ -29,20 +29,15 @@ def clique_scores(A: Array, size: int) -> tuple[Array, Array, Array]:
 
 def community_scores(A: Array, lam: float) -> tuple[Array, Array, Array]:
     """Likewise for two communities of equal size, where AMP needs the eigenvector to start."""
-    eigenvalue, phi = _top_eigenpair(A)
+    eigenvalue, phi = top_eigenpair(A)
     # An eigenvalue at the bulk's edge may still carry a little, so count it as barely outside.
     start = spectral_start(max(eigenvalue, 2 + 1 / len(A)), phi, priors.rademacher())
     return A @ np.ones_like(phi), phi, _bayes_amp(A, priors.rademacher(), lam, start)
 
 
-def _top_eigenpair(A: Array) -> tuple[float, Array]:
-    *_, top = lanczos(A.__matmul__, streams(0, 1)[0].standard_normal(len(A), A.dtype))
-    return float(top.values[0]), top.vectors[:, 0]
-
-
 def _bayes_amp(A: Array, prior: Prior, lam: float, start: Start) -> Array:
     """The last iterate. A vertex's posterior mean rises with its entry."""
-    states = recursion(A, Bayes(prior), gauge_for_bayes(lam), start)
+    states = recursion(A, Bayes(prior), gauge(prior, Bayes(prior), lam), start)
     *_, last = Driver(states, lambda state: state.m, ITERATIONS, tolerance=1e-3)
     return last.h
 

@@ -13,6 +13,7 @@ from ampviz.arrays import Array
 
 _MAX_STEPS = 200
 _MAX_BASIS_ENTRIES = 100_000_000
+_GUESS_SEED = 8_675_309  # not one that a user would have drawn the signal from
 
 
 @dataclass(frozen=True)
@@ -65,3 +66,10 @@ def lanczos(
             next_look += 1 + size // 8
         if size >= k:
             yield top
+
+
+def top_eigenpair(matrix: Array, tolerance: float = 1e-3) -> tuple[float, Array]:
+    """The largest eigenvalue of a dense symmetric matrix, and its eigenvector with norm √n."""
+    guess = np.random.default_rng(_GUESS_SEED).standard_normal(len(matrix)).astype(matrix.dtype)
+    *_, top = lanczos(matrix.__matmul__, guess, tolerance=tolerance)
+    return float(top.values[0]), top.vectors[:, 0]

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ampviz import denoisers, priors, validation
-from ampviz.amp.lanczos import lanczos
+from ampviz.amp.lanczos import top_eigenpair
 from ampviz.amp.symmetric import Gauge, Law, Start, recursion, root_mean_square
-from ampviz.arrays import Array, streams
+from ampviz.arrays import Array
 from ampviz.denoisers import Denoiser
 from ampviz.display import Displayed
 from ampviz.driver import Driver, Status
@@ -20,28 +20,25 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def gauge_by_norms(prior: Prior) -> Gauge:
-    """σ = ‖m‖/√n, and μ from ‖h‖²/n = μ² E[V²] + σ². It suits any denoiser and needs no λ."""
+def gauge(prior: Prior, denoiser: Denoiser, lam: float) -> Gauge:
+    """σ = ‖m‖/√n, and μ from ‖h‖²/n = μ² E[V²] + σ², which holds for any denoiser.
 
-    def gauge(h: Array, m: Array) -> Law:
-        sigma = root_mean_square(m)
+    At a low SNR that μ is mostly sampling error. The Bayes denoiser has E[V f] = E[f²] and so
+    μ = λσ², which is sharper: it is used as far as the norms allow, within two standard errors.
+    """
+    is_bayes, power = denoiser == denoisers.Bayes(prior), prior.second_moment
+
+    def estimate(h: Array, m: Array) -> Law:
+        n, sigma = len(h), root_mean_square(m)
         if sigma == 0:
             return 0.0, 1.0
-        # Sampling error can make the difference negative, yet even a random guess has SNR 1/n.
-        snr = max((root_mean_square(h) / sigma) ** 2 - 1, 1 / len(h))
-        return sigma * (snr / prior.second_moment) ** 0.5, sigma
+        snr = (root_mean_square(h) / sigma) ** 2 - 1
+        if is_bayes:
+            leeway = 2 * (2 / n) ** 0.5
+            snr = min(max((lam * sigma) ** 2 * power, snr - leeway), snr + leeway)
+        return sigma * (max(snr, 1 / n) / power) ** 0.5, sigma  # even a guess has SNR 1/n
 
-    return gauge
-
-
-def gauge_for_bayes(lam: float) -> Gauge:
-    """The Bayes denoiser has E[V f] = E[f²], so μ = λσ². This is the sharper at a low SNR."""
-
-    def gauge(h: Array, m: Array) -> Law:
-        sigma = root_mean_square(m)
-        return lam * sigma**2, sigma or 1.0
-
-    return gauge
+    return estimate
 
 
 def spike_strength(eigenvalue: ArrayLike) -> Array:
@@ -120,28 +117,31 @@ def estimate_rank_one(
     tolerance = validation.number("tolerance", tolerance, low=0)
     matrix, unit = _symmetric_copy(A)
     n = len(matrix)
-    guess = streams(0, 1)[0].standard_normal(n).astype(matrix.dtype)
-    *_, top = lanczos(matrix.__matmul__, guess, tolerance=1e-4)
-
-    # The other n − 1 eigenvalues are the noise: a semicircle, shifted if the diagonal is.
-    centre = (np.trace(matrix, dtype=float) - top.values[0]) / (n - 1)
-    matrix[np.diag_indices(n)] -= centre
-    height = top.values[0] - centre
-    bulk = np.vecdot(matrix, matrix).sum(dtype=float) - height**2
-    scale = max(np.sqrt(max(bulk, 0) / (n - 1)), 1e-4 * height)
-    if height <= 1e-6 * abs(centre):
+    # A constant added to the diagonal, as in a correlation matrix, only shifts the spectrum.
+    diagonal = np.diag_indices(n)
+    matrix[diagonal] -= matrix[diagonal].mean()
+    squares = np.vecdot(matrix, matrix).sum(dtype=float)
+    if squares == 0:
         raise ValueError("A is a multiple of the identity, so it holds neither signal nor noise")
-    matrix /= matrix.dtype.type(scale)
+    top_value, eigenvector = top_eigenpair(matrix, tolerance=1e-4)
 
-    start = spectral_start(height / scale, top.vectors[:, 0], prior)
-    states = recursion(matrix, denoise, gauge_by_norms(prior), start)
+    # The other n − 1 eigenvalues are the noise: centre them, and scale them to variance 1.
+    centre = -top_value / (n - 1)
+    variance = (squares - top_value**2) / (n - 1) - centre**2
+    scale = max(np.sqrt(max(variance, 0)), 1e-4 * top_value)
+    matrix[diagonal] -= centre
+    matrix /= matrix.dtype.type(scale)
+    eigenvalue = (top_value - centre) / scale
+
+    start = spectral_start(eigenvalue, eigenvector, prior)
+    lam = float(spike_strength(eigenvalue)) / prior.second_moment
+    states = recursion(matrix, denoise, gauge(prior, denoise, lam), start)
     driver = Driver(states, lambda state: state.m, iterations, tolerance)
     estimate = np.full(n, prior.mean)
     for state in driver:
         estimate = state.m
-    lam = float(spike_strength(height / scale)) / prior.second_moment
     # Pure noise passes this mark about once in a thousand (Tracy and Widom's law).
-    outlier = bool(height / scale > 2 + 3.3 * n ** (-2 / 3))
+    outlier = bool(eigenvalue > 2 + 3.3 * n ** (-2 / 3))
     return RankOneEstimate(
         estimate, driver.status, driver.count, lam, float(scale * unit), outlier, start.h
     )

@@ -135,11 +135,11 @@ def _theory(model: str, n: int) -> tuple[Array, Array]:
 
 
 def _picture(problem: Problem, graph: models.Graph, order: Array) -> Picture:
+    # The chosen come first, then the runners-up. Sorting within each would draw patterns in noise.
+    chosen, others = np.split(order[: max(2 * problem.size + 1, 40)], [problem.size])
+    order = np.r_[np.sort(chosen), np.sort(others)]
     if problem.model == "clique":
-        # Within the chosen and the runners-up, tiny differences in score would only draw patterns.
-        chosen, others = np.split(order[: max(2 * problem.size, 40)], [problem.size])
-        shown = np.r_[np.sort(chosen), np.sort(others)]
-        shown = shown[:: 1 + len(shown) // 160]
+        shown = order[:: 1 + len(order) // 160]
         values = graph.matrix[np.ix_(shown, shown)] >= 0  # the zero diagonal counts as joined
         return Picture(values, len(shown), np.flatnonzero(graph.planted[shown]))
     # A single edge says too little to see, so average the matrix over blocks.

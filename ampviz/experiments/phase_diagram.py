@@ -27,7 +27,7 @@ PHASES = ("impossible", "hard", "easy")
 EPS_RANGE, MAP_TOP, MAX_LAM, MAX_N = (0.001, 0.5), 2.0, 10.0, 20_000
 MAP_COLUMNS, MAP_ROWS = 60, 160
 SWEEP, SWEEP_SEEDS, ITERATIONS = np.array([0.3, 0.5, 0.7, 0.9, 1.1, 1.25, 1.4, 1.6, 1.8, 2]), 3, 25
-_WEAK_START = 0.08  # as a share of the largest possible γ, so that the cobweb shows it
+_WEAK_START = 0.08  # as a share of the range of γ, so that the cobweb shows it
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def run(
     jumps = np.outer([thresholds.bayes or unit, thresholds.amp or unit], [1 - 1e-5, 1 + 1e-5])
     grids = np.linspace(0, MAP_TOP * unit, 200), np.linspace(0, 1.05 * lam, 60)
     curves = rank_one_limits(law, np.sort(np.concatenate([*grids, jumps.ravel()])))
-    phase, landscape = PHASES[int(phase_of(law, here))], _landscape(law, lam)
+    phase, landscape = PHASES[int(phase_of(here))], _landscape(law, lam)
     sweep = np.empty((0, len(SWEEP), 2))
     result = Result(law, curves, here, phase, thresholds, landscape, SWEEP * unit, sweep)
     if priors.uses_eps(prior):
@@ -111,15 +111,9 @@ def run(
         yield result
 
 
-def phase_of(prior: Prior, limits: RankOneLimits) -> Array:
-    """Hard where AMP falls short of Bayes. Otherwise easy, if there is anything to find.
-
-    A prior with a mean always gives a little away. It counts as impossible below its first jump.
-    """
-    nothing = limits.bayes == 0
-    if prior.mean:
-        nothing = limits.lam < (rank_one_thresholds(prior).bayes or 0)
-    return np.where(limits.amp < limits.bayes, 1, np.where(nothing, 0, 2))
+def phase_of(limits: RankOneLimits) -> Array:
+    """An index into PHASES. A prior with a mean always gives a little away: never impossible."""
+    return np.where(limits.amp < limits.bayes, 1, np.where(limits.bayes == 0, 0, 2))
 
 
 @cached
@@ -129,17 +123,17 @@ def phase_map(family: str) -> PhaseMap:
     eps = np.geomspace(*EPS_RANGE, 2 * MAP_COLUMNS + 1)[1::2]
     lams = np.linspace(0, MAP_TOP, 2 * MAP_ROWS + 1)[1::2]
     laws = [priors.named(family, float(one)) for one in eps]
-    phases = np.transpose([phase_of(law, rank_one_limits(law, lams)) for law in laws])
+    phases = np.transpose([phase_of(rank_one_limits(law, lams)) for law in laws])
     found = [rank_one_thresholds(law) for law in laws]
     lines = np.array([(one.spinodal, one.bayes, one.amp) for one in found], dtype=float)
     return PhaseMap(eps, phases, *lines.T)
 
 
 def _landscape(prior: Prior, lam: float) -> Landscape:
-    top = lam**2 * prior.second_moment
-    gamma = 1.15 * top * np.linspace(0, 1, 120) ** 2
-    psi = potential(prior, lam, gamma)
     points = fixed_points(prior, lam)
+    top = max(1.3 * points[-1].gamma, 0.7 * lam**2 * prior.second_moment)
+    gamma = top * np.linspace(0, 1, 120) ** 2
+    psi = potential(prior, lam, gamma)
     # Start below any unstable point but zero, as a barely informative start would.
     barrier = min((p.gamma for p in points if p.gamma > 0), default=np.inf)
     steps = [0.0 if prior.mean else min(_WEAK_START * top, 0.8 * barrier)]

@@ -140,7 +140,7 @@ class Setting:
             mu, sigma = theory.law_with_overlap(self.prior, self._given_overlap)
             start = symmetric.Start(mu * v + sigma * guess, (mu, sigma))
 
-        gauge = rank_one.gauge_by_norms(self.prior)
+        gauge = rank_one.gauge(self.prior, self.denoiser, self.lam)
         states = symmetric.recursion(A, self.denoiser, gauge, start, self.onsager)
         driver = Driver(states, lambda state: state.m, self.iterations, 1e-3, stop_early=False)
         for state in driver:

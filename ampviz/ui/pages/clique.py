@@ -19,9 +19,9 @@ def draw(result: Result, settings: Settings) -> Frame:
         f"By {method}: {share:.0%} right"
         for method, share in zip(METHODS, result.shares, strict=True)
     ]
-    # Colours span the differences in density that the communities, or else chance, can make.
-    spread = 2 * max(problem.lam, 1) * (problem.density * (1 - problem.density) / problem.n) ** 0.5
-    scale = (0.5, 1.0) if is_clique else (problem.density, 2 * spread)
+    # Colours span the differences in density that communities, or else chance, can make.
+    spread = max(problem.lam, 1) * (problem.density * (1 - problem.density) / problem.n) ** 0.5
+    scale = (0.5, 1.0) if is_clique else (problem.density, 3 * spread)
     plots = {
         name: _adjacency(picture, title, *scale)
         for name, picture, title in zip(ORDERS, result.pictures, titles, strict=True)
@@ -65,7 +65,9 @@ def _shares(result: Result, is_clique: bool) -> Plot:
         if len(runs := result.sweep[:, :, 0, index]):
             layers[f"{method}, range"] = (result.sweep_lams, runs.min(axis=0), runs.max(axis=0))
             layers[f"{method}, mean"] = (result.sweep_lams, runs.mean(axis=0))
-    return Plot(layers, x_label=None if is_clique else "signal strength λ")
+    if is_clique:
+        return Plot(layers)
+    return Plot(layers, x_label="signal strength λ", y_limits=(0.45, 1))
 
 
 def _exact(result: Result) -> Plot:

@@ -23,7 +23,7 @@ def draw(result: Result, settings: Settings) -> Frame:
 def _sentence(result: Result) -> str:
     here, found = result.here, result.thresholds
     verdict = {
-        "impossible": f"Impossible: as n grows, no overlap can exceed {here.bayes:.2f}.",
+        "impossible": "Impossible: as n grows, every method's overlap tends to 0.",
         "hard": f"Hard: an overlap of {here.bayes:.2f} is possible, but AMP stops at "
         f"{here.amp:.2f}.",
         "easy": f"Easy: AMP reaches the best possible overlap, {here.amp:.2f}, and the "
@@ -84,7 +84,8 @@ def _landscape(result: Result) -> dict[str, Plot]:
         gamma = [point.gamma for point in points]
         potential[label] = (gamma, [point.potential - scape.potential_at_zero for point in points])
         cobweb[label] = (gamma, gamma)
-    return {"potential": Plot(potential), "cobweb": Plot(cobweb)}
+    room = scape.potential.min() - 0.05 * np.ptp(scape.potential), None  # for the ring
+    return {"potential": Plot(potential, y_limits=room), "cobweb": Plot(cobweb)}
 
 
 class Slider(controls.Slider):
@@ -141,7 +142,7 @@ PAGE = Page(
         Preset("Past the barrier", {"lam": 1.2}),
         Preset("A minimum, but not the lowest", {"lam": 0.768}),
         Preset("±1 has no hard phase", {"eps": 0.5, "lam": 1.3}),
-        Preset("A mean beats the eigenvector", {"prior": "non-negative", "eps": 0.02, "lam": 0.8}),
+        Preset("A mean beats the eigenvector", {"prior": "non-negative", "eps": 0.02, "lam": 0.9}),
     ),
     figures=(
         Figure(

@@ -1,0 +1,143 @@
+from itertools import islice, product
+
+import numpy as np
+import pytest
+
+import ampviz as av
+from ampviz import channels, denoisers, matrices, priors
+from ampviz.amp import rank_k, rectangular
+from ampviz.amp.gamp import gamp
+from ampviz.amp.symmetric import Start, noise_only
+from ampviz.experiments.rank_k_trial import Factors
+from ampviz.rows import RowPrior
+from ampviz.theory import rank_k as theory
+from ampviz.theory import rectangular as rectangular_theory
+
+MIXED = priors.GaussianMixture((0.7, 0.3), (-0.2, 1.0), (0.0, 0.8))
+
+
+def test_row_posterior_matches_brute_force():
+    grid = np.linspace(-7, 9, 321)
+    slab = np.exp(-((grid - 1) ** 2) / 1.6)
+    values, masses = np.r_[-0.2, grid], np.r_[0.7, 0.3 * slab / slab.sum()]
+    points, masses = np.array(list(product(values, repeat=2))), np.outer(masses, masses).ravel()
+    field, precision = np.array([0.7, -1.2]), np.array([[1.5, -0.6], [-0.6, 0.9]])
+    masses *= np.exp(points @ field - np.vecdot(points @ precision, points) / 2)
+    prior = RowPrior(MIXED, 2)
+    mean, covariance = prior.posterior(field[None], precision)
+    assert mean[0] == pytest.approx(masses @ points / masses.sum())
+    assert covariance == pytest.approx(np.cov(points.T, aweights=masses, bias=True))
+    assert prior.log_evidence(field[None], precision) == pytest.approx(np.log(masses.sum()))
+
+
+def test_the_denoisers_jacobian_is_not_symmetric_and_matches_differences():
+    denoise, h = rank_k.bayes(RowPrior(MIXED, 2)), np.array([[0.3, 0.8]])
+    law = np.diag([3.0, 0.5]), np.array([[2.0, 0.9], [0.9, 1.0]])
+    steps = [denoise(h + e, *law)[0][0] - denoise(h - e, *law)[0][0] for e in 1e-6 * np.eye(2)]
+    jacobian = denoise(h, *law)[1][0]
+    assert jacobian == pytest.approx(np.transpose(steps) / 2e-6, abs=1e-7)
+    assert abs(jacobian[0, 1] - jacobian[1, 0]) > 0.05
+
+
+@pytest.mark.parametrize("name", priors.NAMES)
+@pytest.mark.parametrize(
+    ("lams", "alpha"),
+    [([2, 1.5], None), ([1.7, 1.7, 1.7], None), ([1.4, 1.8], 2.0), ([2, 2], 0.5)],
+    ids=["distinct", "equal", "tall", "wide and equal"],
+)
+def test_rank_k_follows_its_state_evolution(name, lams, alpha):
+    prior = priors.named(name, 0.25)
+    runs = [av.simulate_rank_k(prior, lams, 15_000, alpha, 6, seed) for seed in range(3)]
+    for measure in ("u_overlap", "v_overlap", "error"):
+        mean = np.mean([getattr(run.empirical, measure) for run in runs], axis=0)
+        assert mean == pytest.approx(getattr(runs[0].predicted, measure), abs=0.025)
+    expected = theory.pca(RowPrior(prior, len(lams)), np.array(lams), alpha).error
+    pca = np.mean([run.pca.quality(run.truth).error for run in runs])
+    assert pca == pytest.approx(expected, abs=0.025)
+
+
+@pytest.mark.parametrize("noise", matrices.NOISES)
+def test_a_long_rectangular_run_holds_for_every_noise(noise):
+    run = av.simulate_rank_k(priors.gaussian(), [2.5, 2], 1200, 0.5, 40, noise=noise)
+    assert run.status == "converged"
+    assert run.empirical.error == pytest.approx(run.predicted.error, abs=0.06)
+
+
+def test_rank_k_theory_reduces_to_rank_one():
+    prior = priors.non_negative(0.2)
+    one = av.simulate_rank_one(prior, 1.2, n=100, iterations=8).predicted.overlap
+    many = av.simulate_rank_k(prior, [1.2], n=100, iterations=8).predicted
+    assert many.v_overlap[:, 0] == pytest.approx(one, abs=1e-6)
+    assert many.error == pytest.approx(1 - one**2, abs=1e-6)
+
+
+@pytest.mark.parametrize("k", [2, 3, 4])
+def test_the_grid_resolves_a_sparse_prior_in_every_dimension(k):
+    prior, snr = priors.GaussianMixture((0.9, 0.1), (0, 0.5), (0, 9)), np.linspace(0.3, 3, k)
+    found = theory.overlap_matrix(RowPrior(prior, k), np.diag(snr)).diagonal()
+    assert found == pytest.approx(prior.second_moment - prior.mmse(snr), abs=4e-3)
+
+
+def test_quality_is_blind_to_the_symmetry_of_the_model():
+    v = np.random.default_rng(0).standard_normal((50, 2))
+    turned, truth = v @ [[0.6, 0.8], [0.8, -0.6]], Factors(v, np.array([2.0, 2.0]), v)
+    same = Factors(turned, truth.weights, turned).quality(truth)
+    assert same.error == pytest.approx(0, abs=1e-12) and same.v_overlap == pytest.approx(1)
+    other = Factors(v, np.array([2.0, 0.0]), v)
+    gap = np.linalg.norm(np.outer(v[:, 1], v[:, 1])) / np.linalg.norm(v @ v.T)
+    assert other.quality(truth).error == pytest.approx(gap**2)
+
+
+@pytest.mark.parametrize(("lam", "alpha"), [(0.5, 2.0), (1.3, 2.0), (2.0, 0.5)])
+def test_singular_value_transition_against_a_dense_decomposition(lam, alpha):
+    rng, n, m = np.random.default_rng(0), 600, int(600 * alpha)
+    u, v = rng.choice([-1, 1], m), rng.choice([-1, 1], n)
+    A = lam * np.outer(u, v) / n + rng.normal(0, n**-0.5, (m, n))
+    squares, vectors = np.linalg.eigh(A.T @ A)
+    value, right = squares[-1] ** 0.5, vectors[:, -1]
+    assert value == pytest.approx(rectangular_theory.top_singular_value(lam, alpha), rel=0.03)
+    overlaps = (u @ A @ right / value) ** 2 / m, (v @ right) ** 2 / n
+    assert overlaps == pytest.approx(rectangular_theory.spectral_overlaps(lam, alpha), abs=0.07)
+
+
+@pytest.mark.parametrize("onsager", [True, False])
+@pytest.mark.parametrize(
+    ("noise", "n", "tolerance"), [("lazy", 50_000, 0.02), ("gaussian", 1500, 0.1)]
+)
+def test_the_two_function_recursion_needs_its_onsager_terms(noise, n, tolerance, onsager):
+    rng, f, g = np.random.default_rng(0), denoisers.Tanh(1.5), denoisers.Sine(1.0)
+    A, start = matrices.rectangular(noise, 2 * n, n, rng), Start(rng.standard_normal(n))
+    states = rectangular.recursion(A, f, g, noise_only, start, onsager)
+    found = np.array([(state.h.std(), state.e.std()) for state in islice(states, 6)])
+    ratios = found / list(islice(rectangular_theory.recursion(f, g, alpha=2), 6))
+    assert np.abs(ratios - 1).max() < tolerance if onsager else ratios.max() > 1.4
+
+
+def test_gamp_is_the_two_function_recursion():
+    rng, prior, channel = np.random.default_rng(0), priors.sparse(0.3), channels.sign(0.1)
+    A = matrices.rectangular("gaussian", 300, 200, rng, float)
+    y, shared = channel.sample(A @ prior.sample(200, rng), rng), {"precision": 0.0}
+
+    def f(field):
+        x, variance = prior.posterior(field, shared["precision"])
+        shared["v"] = variance.mean()
+        return x, variance
+
+    def g(p):
+        s, curvature = channel.score(y, p, shared["v"])
+        shared["precision"] = 1.5 * curvature.mean()
+        return s, -curvature
+
+    states = rectangular.recursion(A, f, g, lambda h, m: (), Start(np.zeros(200), law=()))
+    for state, expected in islice(zip(states, gamp(A, y, prior, channel), strict=False), 8):
+        assert state.v == pytest.approx(expected.estimate, abs=1e-9)
+    assert np.abs(state.v).max() > 1
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [({"lams": [1, -1]}, "lams"), ({"lams": [2] * 5}, "rank"), ({"alpha": 0}, "alpha")],
+)
+def test_bad_settings_are_named(bad, cause):
+    with pytest.raises(ValueError, match=cause):
+        av.simulate_rank_k(priors.gaussian(), **bad)

@@ -1,0 +1,70 @@
+"""The numbers on the phase-diagram, rank-k and clique pages."""
+
+import numpy as np
+import pytest
+
+from ampviz import priors
+from ampviz.experiments import phase_diagram
+from ampviz.ui import catalogue
+from ampviz.ui.scene import Scene
+
+
+def scene(slug, **settings):
+    return Scene.finished(catalogue.load(slug), **settings)
+
+
+@pytest.mark.parametrize(("lam", "word"), [(0.77, "Impossible"), (0.78, "Hard"), (1.02, "Easy")])
+def test_phase_diagram_names_the_phase_and_thresholds(lam, word):
+    sentence = scene("phase-diagram", lam=lam, n=300).frame.sentence
+    assert sentence.startswith(word) and "spinodal 0.762, Bayes 0.775, AMP 1.000" in sentence
+
+
+def test_the_map_has_its_hard_phase_between_the_reference_thresholds():
+    found = phase_diagram.phase_map("two-point")
+    lams = np.linspace(0, phase_diagram.MAP_TOP, 2 * len(found.phases) + 1)[1::2]
+    hard = found.phases == phase_diagram.PHASES.index("hard")
+    edge = lams[hard[:, np.abs(np.log(found.eps / 0.01)).argmin()]]
+    assert (edge.min(), edge.max()) == pytest.approx((0.44477, 1), abs=0.02)
+    assert not hard[:, found.eps > 0.211325].any()
+
+
+def test_phase_diagram_takes_a_prior_of_any_scale():
+    shown = scene("phase-diagram", prior=priors.bernoulli_gaussian(0.5), lam=4.0, n=1000)
+    assert "map" not in shown.drawings and shown.result.here.spectral == 0.75
+    assert shown.result.simulated[1] == pytest.approx(shown.result.here.amp, abs=0.08)
+
+
+def test_rank_k_pictures_are_one_corner_of_one_matrix():
+    pictures = scene("rank-k", lam=5.0, n=100, seeds=1).result.pictures
+    noise = pictures.observed - pictures.truth
+    assert noise.std() == pytest.approx(100**0.5, rel=0.04)
+    assert abs(np.corrcoef(noise.ravel(), pictures.truth.ravel())[0, 1]) < 0.05
+    amp, pca = (np.mean((table - pictures.truth) ** 2) for table in (pictures.amp, pictures.pca))
+    assert amp < pca < 0.2 * np.mean(pictures.truth**2)
+
+
+def test_a_click_on_the_map_runs_that_point(visit):
+    tab = visit("page=phase-diagram&n=300")
+    plot = tab.page.locator("[data-figure=map] .bk-Figure")
+    box = plot.bounding_box()
+    plot.click(position={"x": 0.6 * box["width"], "y": 0.2 * box["height"]})
+    tab.page.get_by_text("Easy:").wait_for()
+    plotted = tab.settle().plotted()
+    [lam] = plotted["map/this point"]["y"]
+    assert 1.2 < lam < 2 and plotted["overlap/this matrix"]["x"] == [lam, lam]
+    assert plotted["cobweb/Bayes optimum"]["x"][0] == pytest.approx(lam**2, rel=0.02)
+
+
+def test_rank_k_slider_moves_the_outliers(visit):
+    tab = visit("page=rank-k&shape=symmetric&rank=1&lam=1.95").press("lam")
+    tab.page.get_by_text("(theory 0.44)").wait_for()  # 1 − (1 − 1/4)²
+    points = tab.settle().plotted()["outliers/each seed"]
+    assert points["x"] == pytest.approx([2] * 5)
+    assert np.mean(points["y"]) == pytest.approx(2.5, abs=0.1)
+
+
+def test_clique_slider_grows_the_clique(visit):
+    tab = visit("page=clique&n=400&lam=2&seeds=1").press("lam")
+    tab.page.get_by_text("A clique of 41 hides").wait_for()
+    [picture] = tab.settle().plotted()["AMP/edges"]["image"]
+    assert np.reshape(picture, (83, 83))[-41:, :41].min() == 1
