@@ -22,6 +22,7 @@ from ampviz.priors import Prior
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+MAX_ENTRIES = 2 * 10**8  # a fit holds two float64 arrays of A's size
 EP_BUDGET = 3e11  # steps · n · d · min(n, d)
 _LEARNABLE = {False: (), True: ("noise", "prior"), "noise": ("noise",), "prior": ("prior",)}
 
@@ -134,6 +135,8 @@ def _checked_data(A: ArrayLike, y: ArrayLike, channel: Channel) -> tuple[Array, 
     A, y = validation.finite_array("A", A, ndim=2), validation.finite_array("y", y).astype(float)
     if y.shape not in ((len(A),), (len(A), 1)):
         raise ValueError(f"y must have an entry for each of A's {len(A)} rows, got shape {y.shape}")
+    if A.size > MAX_ENTRIES:
+        raise ValueError(f"A has {A.size:,} entries, and the limit is {MAX_ENTRIES:,}")
     largest = float(max(A.max(), -A.min()))
     if not 1e-40 < largest < 1e40:
         raise ValueError(f"A's largest entry is {largest:g}; it must lie between 1e-40 and 1e40")

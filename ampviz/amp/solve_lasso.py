@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _DEVIATIONS = 1.5  # a column's correlation with r is taken to move no further than this
+_CLOSE = 0.85  # a column past this share of the cut is never skipped
 
 
 @dataclass(frozen=True, repr=False)
@@ -118,7 +119,7 @@ def _sweep(
             correlation += column[i] * r[i]
         field = norms[j] * x[j] + correlation
         x[j] = np.sign(field) * max(abs(field) - cut, 0.0) / norms[j]
-        due[j] = travelled + cut - abs(field)
+        due[j] = travelled + _CLOSE * cut - abs(field)
         if x[j]:
             share = r.dtype.type(x[j])
             for i in range(len(r)):

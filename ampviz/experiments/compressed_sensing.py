@@ -103,7 +103,7 @@ def run(
     n = max(round(validation.number("alpha", alpha, 0.001, 1) * d), 2)
     k = max(round(validation.number("rho", rho, 0.001, 1) * d), 1)
     noise_var = validation.number("noise", noise, 0, 100) ** 2
-    iterations = validation.integer("iterations", iterations, 1, MAX_ITERATIONS)
+    states = validation.integer("iterations", iterations, 1, MAX_ITERATIONS) + 1  # with the start
     flaw = 0.0 if matrix in designs.INDEPENDENT else flaw
     prior, channel, alpha = priors.bernoulli_gaussian(k / d), channels.linear(noise_var), n / d
     threshold = diagram.threshold(alpha)
@@ -117,7 +117,7 @@ def run(
         )
 
     def follow(estimates: Iterator[Array], x: Array) -> Generator[Result, None, Attempt]:
-        driver, mse = Driver(estimates, lambda x: x, iterations, stop_early=False), []
+        driver, mse = Driver(estimates, lambda x: x, states, stop_early=False), []
         for estimate in driver:
             mse.append(np.mean((estimate - x) ** 2))
             if pace.due():
@@ -129,7 +129,7 @@ def run(
     evolutions = {BAYES: bayes_evolution(prior, channel, alpha), SOFT: soft}
     result = Result(
         problem.x,
-        {name: np.fromiter(errors, float, iterations) for name, errors in evolutions.items()},
+        {name: np.fromiter(errors, float, states) for name, errors in evolutions.items()},
     )
     for name, estimates in problem.amps():
         result = _with_best(result, name, (yield from follow(estimates, problem.x)))

@@ -19,7 +19,7 @@ from ampviz.theory.glm_limits import FixedPoints, GlmLimits
 MAX_ALPHA = 4.0
 SEEDS = 4
 SWEEP = np.linspace(0.25, MAX_ALPHA, 16)
-SWEEP_SIZE, SWEEP_ITERATIONS = 600, 40
+SWEEP_SIZE, SWEEP_ITERATIONS = 3000, 40  # the size is n + d, which sets the cost
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,11 @@ def run(
         priors.named(prior, eps),
         channels.named(channel, validation.number("noise", noise, 0) ** 2),
     )
-    setting = Setting.checked(*model, alpha, validation.integer("side", side, 2) ** 2, iterations)
+    states = validation.integer("iterations", iterations) + 1  # the start is drawn too
+    setting = Setting.checked(*model, alpha, validation.integer("side", side, 2) ** 2, states)
     pace, predicted = Pace(), np.fromiter(setting.predicted(), float)
     for first in setting.trial(seed, stop_early=True):
-        result = Result(setting, predicted, first, (_errors(first, iterations),))
+        result = Result(setting, predicted, first, (_errors(first, states),))
         if pace.due():
             yield result
 
@@ -81,7 +82,7 @@ def run(
                 yield result
         result = replace(
             result,
-            runs=(*result.runs, _errors(trial, iterations)),
+            runs=(*result.runs, _errors(trial, states)),
             progress=(1 + index / (SEEDS - 1)) / 2,
         )
         yield result
@@ -113,9 +114,9 @@ def as_pictures(truth: Array, estimate: Array) -> tuple[Array, Array]:
     return truth[layout], estimate[layout]
 
 
-def _errors(trial: Trial, iterations: int) -> Array:
+def _errors(trial: Trial, states: int) -> Array:
     """A run is stopped once it converges, and its error then stays where it is."""
-    rest = iterations - len(trial.mse) if trial.status == Status.CONVERGED else 0
+    rest = states - len(trial.mse) if trial.status == Status.CONVERGED else 0
     return np.append(trial.mse, trial.mse[-1:].repeat(rest))
 
 
@@ -130,6 +131,8 @@ def _limits(prior: Prior, channel: Channel) -> GlmLimits:
 
 @cached
 def _final_error(prior: Prior, channel: Channel, alpha: float, seed: int) -> float:
-    setting = Setting.checked(prior, channel, alpha, SWEEP_SIZE, SWEEP_ITERATIONS)
+    setting = Setting.checked(
+        prior, channel, alpha, round(SWEEP_SIZE / (1 + alpha)), SWEEP_ITERATIONS
+    )
     index = SEEDS + round(100 * alpha)  # a fresh signal for each α
     return float(final(setting.trial(seed, index, stop_early=True)).mse[-1])

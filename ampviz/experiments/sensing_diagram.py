@@ -66,11 +66,10 @@ def column(alpha: float, matrix: str, flaw: float, seed: int) -> Array:
 
 
 def _recovers(estimates: Iterator[Array], x: Array) -> bool:
-    """A run is given up once ten steps have taken less than 3% off its error."""
-    previous = np.inf
+    """A run is given up once twenty steps have taken less than 3% off its error."""
+    errors = [np.inf, np.inf]
     for estimate in Driver(islice(estimates, 0, None, 10), lambda x: x, ITERATIONS // 10):
-        error = np.sum((estimate - x) ** 2) / (x @ x)
-        if not _SUCCESS < error < 0.97 * previous:
+        errors.append(np.sum((estimate - x) ** 2) / (x @ x))
+        if not _SUCCESS < errors[-1] < 0.97 * errors[-3]:
             break
-        previous = error
-    return bool(error <= _SUCCESS)
+    return bool(errors[-1] <= _SUCCESS)

@@ -68,8 +68,10 @@ def _diagram(result: sensing.Result, settings: Settings) -> Plot:
         cells[:, index] = np.select([soft, bayes], [1, 0], np.nan)
     layers = {LINES[name]: line for name, line in result.lines.items()}
     here = settings["alpha"], settings["rho"]
+    marks = {"trials": (cells, (0, 0, 1, 1)), "any method": ([0, 1], [0, 1]), "here": here}
+    hopeless = len(result.outcomes) == len(cells) and np.isnan(cells).all()
     return Plot(
-        {"trials": (cells, (0, 0, 1, 1)), "any method": ([0, 1], [0, 1]), "here": here, **layers}
+        marks | layers, title="With this matrix plain AMP fails in every cell" if hopeless else None
     )
 
 
@@ -126,9 +128,9 @@ PAGE = Page(
         "posterior mean needs fewer measurements still. Click the diagram to move."
     ),
     footnote=(
-        f"Each cell of the diagram is one noiseless trial at d = {diagram.SIZE}, shaded if x was "
-        "recovered. ISTA and FISTA "
-        "each get the best of AMP's calibrated penalty and up to three larger ones."
+        f"Each cell of the diagram is one noiseless trial at d = {diagram.SIZE}, shaded by the AMP "
+        "that recovered x. ISTA and FISTA each get the best of AMP's calibrated penalty and up to "
+        "three larger ones."
     ),
     controls=(
         Slider("alpha", "Measurements α = n/d", 0.4, 0.02, 1, 0.01),
@@ -187,7 +189,7 @@ PAGE = Page(
                 Image(
                     "trials",
                     colors=(f"{palette.AMP}70", f"{palette.AMP_VARIANT}40"),
-                    names=("by Bayes only", "by ℓ₁"),
+                    names=("Bayes only", "soft AMP"),
                 ),
                 Line("any method", palette.BAYES),
                 *(Line(label, COLORS[name], width=3) for name, label in LINES.items()),

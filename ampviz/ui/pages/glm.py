@@ -43,14 +43,14 @@ def _by_iteration(result: glm.Result, variance: float) -> Plot:
         "theory": (np.arange(len(result.predicted)), result.predicted),
         "median": (steps, middle),
     }
-    least = min([*low, *result.predicted, variance / 2])
-    return Plot(layers, y_limits=(max(least, FLOOR * variance), max([*high, variance])))
+    least = max(min([*low, *result.predicted, variance / 2]), FLOOR * variance)
+    return Plot(layers, y_limits=(10 ** np.floor(np.log10(least) + 1e-9), max([*high, variance])))
 
 
 def _by_alpha(result: glm.Result, variance: float) -> Plot:
     alpha, limits = result.setting.n / result.setting.d, result.limits
     layers: dict[str, tuple[object, ...]] = {
-        f"runs at d = {glm.SWEEP_SIZE}": (glm.SWEEP[: len(result.sweep)], result.sweep),
+        f"runs with n + d = {glm.SWEEP_SIZE}": (glm.SWEEP[: len(result.sweep)], result.sweep),
         "this run": (alpha, result.first.mse[-1:]),
     }
     if limits is not None:
@@ -97,7 +97,7 @@ def _phase(limits: GlmLimits, alpha: float) -> str:
     if alpha <= weak:
         return f"α is not above {weak:.3f}, so no method learns anything about x as d grows."
     if hard and alpha >= hard[1]:
-        return f"α is past the hard phase, which ends at {hard[1]:.3f}, so GAMP is optimal."
+        return f"The hard phase ends at α = {hard[1]:.3f}, so here GAMP's limit is optimal."
     return "No method has a smaller error than GAMP's limit at this α."
 
 
@@ -196,7 +196,7 @@ PAGE = Page(
                 Rules("thresholds", palette.TRUTH, dashed=True, width=1),
                 Line("GAMP's limit", palette.AMP, width=3),
                 Line("Bayes limit", palette.BAYES, dashed=True),
-                Points(f"runs at d = {glm.SWEEP_SIZE}", palette.AMP),
+                Points(f"runs with n + d = {glm.SWEEP_SIZE}", palette.AMP),
                 Points("this run", palette.TRUTH, marker="ring", size=13),
             ),
             wide=True,
