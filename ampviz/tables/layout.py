@@ -58,8 +58,10 @@ def find_layout(rows: Sequence[Row], has_header: bool | None) -> Layout:
             "--header to use it, --no-header if it is a title, or --decimal , for decimal commas"
         )
     start = best + 1
-    while start < len(rows) and words(rows[start]) and not numbers(rows[start]):
-        start += 1  # a row of units
+    for row in rows[start:]:  # rows of units
+        if numbers(row) or not (words(row) or set(row) <= {"", "-"}):
+            break
+        start += 1
     return Layout(best, start, max(width, _width(header)))
 
 

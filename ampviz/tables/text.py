@@ -40,7 +40,7 @@ class TextFile:
         try:
             with opener(self.path, "rt", encoding=self.encoding) as file:
                 while block := file.read(_BLOCK_CHARACTERS):
-                    if "\0" in block[:100]:
+                    if block[:100].count("\0") > 2:  # UTF-16, or no text at all
                         raise UnicodeError
                     yield block.removeprefix("\ufeff") + _rest_of_row(block, file)
         except UnicodeError:

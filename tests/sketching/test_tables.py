@@ -50,6 +50,8 @@ SAME = {
     "padded title": "Survey;;\n;;\n" + GERMAN,
     "title, no header": "Survey\n" + headless(CLEAN),
     "units": with_line(1, "cm,cm,kg", insert=True),
+    "no units": with_line(1, "-,-,-", insert=True),
+    "a null in text": with_line(1, "{},{},{},U\0lm".format(*ROWS[0]), WITH_TEXT),
     "blank rows": "\n\n" + with_line(250, "\n,,\n  \n,", insert=True) + "\n,,\n",
     "line ends": CLEAN.replace("\n", "\r\n", 100).replace("\n", "\r", 1),
     "separator line": "sep=;\n" + GERMAN,
