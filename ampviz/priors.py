@@ -63,7 +63,7 @@ class Prior(ABC):
         corners = np.clip(kinks, edges.min(-1, keepdims=True), edges.max(-1, keepdims=True))
         y, lengths = panels(np.concatenate([edges, corners], axis=-1))
         weights = lengths * self._density(y, root)
-        return y, weights / weights.sum(axis=-1, keepdims=True)
+        return self._repaired(y, weights / weights.sum(axis=-1, keepdims=True), root)
 
     def mmse(self, snr: ArrayLike) -> Array:
         """The least mean squared error in estimating V from √snr · V + G."""
@@ -72,15 +72,29 @@ class Prior(ABC):
         return np.vecdot(weights, self.posterior(np.sqrt(precision) * y, precision)[1])
 
     @cached_property
+    def _draws(self) -> Array:
+        return np.sort(self.sample(200_000, np.random.default_rng(0)))
+
+    @cached_property
     def _landmarks(self) -> Array:
-        """Values that cover the prior's range: its atoms if it has few, and quantiles."""
-        draws = self.sample(200_000, np.random.default_rng(0))
-        values, counts = np.unique(draws, return_counts=True)
-        atoms = values[counts > 20][:16]
-        tail = np.geomspace(1e-5, 0.5, 8)
-        levels = np.concatenate([[0.0], tail, 1 - tail, [1.0]])
-        beyond = values[[0, -1]] + np.ptp(values) * np.array([-0.3, 0.3])  # tails never drawn
-        return np.unique(np.r_[atoms, np.quantile(draws, levels, method="nearest"), beyond])
+        """Values that cover the prior's range: its likeliest atoms, quantiles, and unseen tails."""
+        values, counts = np.unique(self._draws, return_counts=True)
+        likeliest = np.argsort(-counts)[:16]
+        atoms, tail = values[likeliest[counts[likeliest] > 20]], np.geomspace(1e-5, 0.5, 8)
+        quantiles = np.quantile(self._draws, np.r_[0, tail, 1 - tail, 1], method="nearest")
+        beyond = values[[0, -1]] + np.ptp(values) * np.array([-0.3, 0.3])
+        return np.unique(np.r_[atoms, quantiles, beyond])
+
+    def _repaired(self, y: Array, weights: Array, root: Array) -> tuple[Array, Array]:
+        """Panels can miss the peaks of a prior with many atoms. Then use evenly ranked draws."""
+        mean, variance = self.posterior(root * y, root**2)
+        power = np.vecdot(weights, mean**2 + variance)[..., None]
+        sound, count = np.isclose(power, self.second_moment, rtol=0.005, atol=0), y.shape[-1]
+        if sound.all():
+            return y, weights
+        v = self._draws[(2 * np.arange(count) + 1) * len(self._draws) // (2 * count)]
+        drawn = root * v + np.random.default_rng(1).standard_normal(count)
+        return np.where(sound, y, np.sort(drawn)), np.where(sound, weights, 1 / count)
 
     def _panel_edges(self, root: Array) -> Array:
         around_landmarks = (root * self._landmarks)[..., None] + NORMAL_EDGES
@@ -168,6 +182,9 @@ class GaussianMixture(Prior):
         mean = sum(o * m for o, m in zip(odds, means, strict=True)) / total
         parts = zip(odds, means, variances, strict=True)
         return mean, sum(o * (v + (m - mean) ** 2) for o, m, v in parts) / total
+
+    def _repaired(self, y: Array, weights: Array, root: Array) -> tuple[Array, Array]:
+        return y, weights
 
     def _components(self, root: Array) -> list[tuple[float, Array, Array]]:
         """Weight, mean and variance of each Gaussian in the law of Y = root · V + G."""

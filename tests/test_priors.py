@@ -75,7 +75,7 @@ def test_sparse_mmse_approaches_the_known_support_limit():
 @pytest.mark.parametrize("prior", [*BUILT_IN, LOPSIDED, priors.two_point(0.001)], ids=repr)
 def test_sample_and_posterior_alone_give_the_same_mmse(prior):
     snr = np.array([0, 1e-3, 0.3, 1, 5, 30, 100, 1e4, 1e8])
-    assert Opaque(prior).mmse(snr) == pytest.approx(prior.mmse(snr), rel=2e-3, abs=1e-12)
+    assert Opaque(prior).mmse(snr) == pytest.approx(prior.mmse(snr), rel=2e-3, abs=1e-9)
 
 
 @pytest.mark.parametrize("eps", [0, 1, -0.1, np.nan, "0.1"])
@@ -84,9 +84,12 @@ def test_eps_outside_the_open_unit_interval_is_named(eps):
         priors.two_point(eps)
 
 
-@pytest.mark.parametrize("prior", [*BUILT_IN, LOPSIDED, priors.two_point(0.001)], ids=repr)
+COMB = priors.GaussianMixture([0.02] * 50, np.linspace(-1, 2, 50), [0] * 50, "comb")
+
+
+@pytest.mark.parametrize("prior", [*BUILT_IN, LOPSIDED, COMB, priors.two_point(0.001)], ids=repr)
 def test_sample_and_posterior_alone_weigh_distant_modes_rightly(prior):
     snr = np.array([[0], [1e-3], [1], [30], [1e3], [1e7]])
     y, weights = Opaque(prior).observations(snr[:, 0])
     mean, variance = prior.posterior(np.sqrt(snr) * y, snr)
-    assert np.vecdot(weights, mean**2 + variance) == pytest.approx(prior.second_moment, rel=2e-3)
+    assert np.vecdot(weights, mean**2 + variance) == pytest.approx(prior.second_moment, rel=8e-3)

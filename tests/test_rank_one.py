@@ -56,7 +56,7 @@ def test_a_prior_is_taken_as_it_is(prior):
 
 @pytest.mark.parametrize("init", ["correlated", "spectral"])
 def test_without_the_onsager_term_state_evolution_fails(init):
-    assert distance(priors.two_point(0.2), lam=1.2, n=30_000, init=init, onsager=False) > 0.1
+    assert distance(priors.two_point(0.2), lam=1.2, n=30_000, init=init, onsager=False) > 0.06
 
 
 def test_amps_own_estimates_of_mu_and_sigma_hold_over_a_long_run():

@@ -68,8 +68,8 @@ def lanczos(
             yield top
 
 
-def top_eigenpair(matrix: Array, tolerance: float = 1e-3) -> tuple[float, Array]:
+def top_eigenpair(matrix: Array) -> tuple[float, Array]:
     """The largest eigenvalue of a dense symmetric matrix, and its eigenvector with norm √n."""
     guess = np.random.default_rng(_GUESS_SEED).standard_normal(len(matrix)).astype(matrix.dtype)
-    *_, top = lanczos(matrix.__matmul__, guess, tolerance=tolerance)
+    *_, top = lanczos(matrix.__matmul__, guess)
     return float(top.values[0]), top.vectors[:, 0]

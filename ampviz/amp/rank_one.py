@@ -117,19 +117,16 @@ def estimate_rank_one(
     tolerance = validation.number("tolerance", tolerance, low=0)
     matrix, unit = _symmetric_copy(A)
     n = len(matrix)
-    # A constant added to the diagonal, as in a correlation matrix, only shifts the spectrum.
-    diagonal = np.diag_indices(n)
-    matrix[diagonal] -= matrix[diagonal].mean()
     squares = np.vecdot(matrix, matrix).sum(dtype=float)
     if squares == 0:
         raise ValueError("A is a multiple of the identity, so it holds neither signal nor noise")
-    top_value, eigenvector = top_eigenpair(matrix, tolerance=1e-4)
+    top_value, eigenvector = top_eigenpair(matrix)
 
     # The other n − 1 eigenvalues are the noise: centre them, and scale them to variance 1.
     centre = -top_value / (n - 1)
     variance = (squares - top_value**2) / (n - 1) - centre**2
     scale = max(np.sqrt(max(variance, 0)), 1e-4 * top_value)
-    matrix[diagonal] -= centre
+    matrix[np.diag_indices(n)] -= centre
     matrix /= matrix.dtype.type(scale)
     eigenvalue = (top_value - centre) / scale
 
@@ -139,7 +136,7 @@ def estimate_rank_one(
     driver = Driver(states, lambda state: state.m, iterations, tolerance)
     estimate = np.full(n, prior.mean)
     for state in driver:
-        estimate = state.m
+        estimate = state.m.astype(float)
     # Pure noise passes this mark about once in a thousand (Tracy and Widom's law).
     outlier = bool(eigenvalue > 2 + 3.3 * n ** (-2 / 3))
     return RankOneEstimate(
@@ -148,7 +145,10 @@ def estimate_rank_one(
 
 
 def _symmetric_copy(A: ArrayLike) -> tuple[Array, float]:
-    """A divided by its largest entry, so that no square overflows, and that entry."""
+    """A over its largest entry, in float32 for speed, and that entry.
+
+    A constant on the diagonal, as in a correlation matrix, only shifts the spectrum: it is removed.
+    """
     matrix = validation.finite_array("A", A, ndim=2)
     n, columns = matrix.shape
     if n != columns or n < 2:
@@ -156,7 +156,9 @@ def _symmetric_copy(A: ArrayLike) -> tuple[Array, float]:
     unit = float(max(matrix.max(), -matrix.min()))
     if unit == 0:
         raise ValueError("A is all zeros")
-    matrix = matrix / unit
+    diagonal = matrix.diagonal() / unit
+    matrix = np.divide(matrix, unit, out=np.empty((n, n), np.float32))
+    np.fill_diagonal(matrix, diagonal - diagonal.mean())
     for top in range(0, n, 64):
         gaps = np.abs(matrix[top : top + 64, top:] - matrix[top:, top : top + 64].T)
         if gaps.max() > 1e-5:

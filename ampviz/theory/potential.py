@@ -49,6 +49,8 @@ def curve(prior: Prior) -> Curve:
     y, weights = prior.observations(knots)
     mean, variance = prior.posterior(np.sqrt(knots)[:, None] * y, knots[:, None])
     q, slope = np.vecdot(weights, mean**2), np.vecdot(weights, variance**2)  # q′ = E[Var(V|Y)²]
+    mmse = np.vecdot(weights, variance)
+    q = np.where(q < mmse, q, prior.second_moment - mmse)  # the smaller of the two is the sharper
     log_gamma, log_q = _cubic(np.log(knots), np.log(q), knots * slope / q)
     gamma, q = np.exp(log_gamma), np.exp(log_q)
     lam = np.r_[0 if prior.mean else 1 / prior.second_moment, np.sqrt(gamma / q)]
