@@ -1,0 +1,114 @@
+"""Experiment 1 of the talk: SSE and time against the sketch's size M, and time against T."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, replace
+
+from ampviz import validation
+from ampviz.arrays import Array, streams
+from ampviz.clustering.frequencies import DIRECTIONS
+from ampviz.experiments import contest, waiting
+from ampviz.experiments.contest import KMEANS, SUBSAMPLE, Design, Outcome
+from ampviz.experiments.mixtures import GaussianMixture, talk_mixture
+from ampviz.experiments.waiting import meanwhile
+
+RATIOS = (0.5, 1.0, 2.0, 5.0, 10.0)
+# Against T, each decoder has the M/KN that the talk finds it needs.
+NEEDED = {"default": 2.0, "talk": 2.0, "cl-ompr": 10.0}
+METHODS = (*NEEDED, KMEANS, SUBSAMPLE)
+# Two sets of centroids on this many shared rows differ as they do on all, to about 0.1%.
+SCORED_ROWS = 100_000
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One method on `t` rows. `sse` is relative to the true centroids', and `ratio` is M/KN."""
+
+    method: str
+    trial: int
+    t: int
+    ratio: float | None
+    sse: float
+    seconds: float
+    sketch_seconds: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """`machine` says where a recording was made, and is empty in a live run."""
+
+    k: int
+    n: int
+    t: int
+    trials: int
+    directions: str
+    measurements: tuple[Measurement, ...] = ()
+    machine: str = ""
+
+    @property
+    def progress(self) -> float:
+        shorter = (len(row_counts(self.t)) - 1) * len(METHODS)
+        each_trial = len(RATIOS) * len(NEEDED) + len(METHODS) - len(NEEDED) + shorter
+        return len(self.measurements) / (self.trials * each_trial)
+
+    def of(self, method: str, ratio: float | None = None) -> list[Measurement]:
+        """A method's trials on all T rows."""
+        wanted = method, self.t, ratio
+        return [m for m in self.measurements if (m.method, m.t, m.ratio) == wanted]
+
+
+def row_counts(t: int) -> list[int]:
+    """T, and the tenths and hundredths of it that leave at least 1,000 rows."""
+    return [t, *(t // cut for cut in (10, 100) if t // cut >= 1000)]
+
+
+def run(
+    t: int = 100_000,
+    k: int = 5,
+    n: int = 20,
+    trials: int = 3,
+    unequal: bool = False,
+    directions: str = "auto",
+    seed: int = 0,
+    all_cores: bool = False,
+) -> Iterator[Result]:
+    """Each trial draws a new mixture, and really sketches its rows at every size."""
+    k, n = validation.integer("k", k), validation.integer("n", n)
+    t, trials = validation.integer("t", t, low=k), validation.integer("trials", trials)
+    result = Result(k, n, t, trials, validation.one_of("directions", directions, DIRECTIONS))
+    yield result
+    yield from meanwhile(result, contest.ready())
+    for trial in range(result.trials):
+        for_mixture, for_rows, for_methods = streams(seed, 3, trial)
+        mixture = talk_mixture(k, n, for_mixture, unequal=unequal)
+        rows = yield from meanwhile(result, contest.gathered(mixture.chunks(t, for_rows), (t, n)))
+        trial_seed = contest.seed_from(for_methods)
+        result = yield from _trial(result, trial, mixture, rows, trial_seed, all_cores)
+        del rows  # before the next are drawn
+
+
+def _trial(
+    result: Result, trial: int, mixture: GaussianMixture, rows: Array, seed: int, all_cores: bool
+) -> Generator[Result, None, Result]:
+    k, scored = result.k, rows[:SCORED_ROWS]
+    best = yield from meanwhile(result, contest.sse(scored, mixture.centroids))
+
+    def note(outcome: Outcome, t: int, ratio: float | None) -> Iterator[Result]:
+        nonlocal result
+        sse = yield from meanwhile(result, contest.sse(scored, outcome.centroids))
+        times = outcome.seconds, outcome.sketch_seconds
+        measurement = Measurement(outcome.method, trial, t, ratio, sse / best, *times)
+        result = replace(result, measurements=(*result.measurements, measurement))
+        yield result
+
+    for t in row_counts(result.t):
+        for method in (KMEANS, SUBSAMPLE):
+            fitting = contest.k_means(rows[:t], k, method, seed, all_cores)
+            yield from note((yield from meanwhile(result, fitting)), t, None)
+        for ratio in RATIOS if t == result.t else sorted(set(NEEDED.values())):
+            size = max(round(ratio * k * result.n), 1)
+            design = Design(k, size, seed, talks=True, directions=result.directions)
+            sketch = yield from meanwhile(result, contest.sketched(rows[:t], design, all_cores))
+            for decoder in (d for d in NEEDED if t == result.t or NEEDED[d] == ratio):
+                decoding = waiting.last(contest.decoding(sketch, k, decoder, seed, all_cores))
+                yield from note((yield from meanwhile(result, decoding)), t, ratio)
+    return result

@@ -1,0 +1,56 @@
+"""How the clustering pages draw each method, and a method's spread over trials."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ampviz import palette
+from ampviz.clustering.decode import DECODERS
+from ampviz.experiments.contest import KMEANS, NAMES, SUBSAMPLE
+from ampviz.ui.plots.figure import Axis, Limits
+from ampviz.ui.plots.layers import Band, Layer, Line, Points
+
+COLORS = {
+    "default": palette.AMP,
+    "cl-amp": palette.GREEN,
+    "talk": palette.AMP_VARIANT,
+    "cl-ompr": palette.CL_OMPR,
+    KMEANS: palette.KMEANS,
+    SUBSAMPLE: palette.KMEANS_SUBSAMPLE,
+}
+MARKERS = dict(zip(COLORS, ("circle", "circle", "diamond", "triangle", "square", "x"), strict=True))
+DECODER_LABELS = {decoder: NAMES[decoder] for decoder in DECODERS}
+
+
+def log_axis(label: str, ticks: Iterable[float], limits: Limits = (None, None)) -> Axis:
+    """For a short range, in which powers of ten would be too few."""
+    return Axis(label, limits, log=True, ticks={tick: f"{tick:g}" for tick in ticks})
+
+
+def marks(method: str, size: float = 7, **style: Any) -> Points:
+    return Points(NAMES[method], COLORS[method], marker=MARKERS[method], size=size, **style)
+
+
+def spread_layers(methods: Iterable[str]) -> list[Layer]:
+    """For each method a median, joined by a line, over the range of its trials."""
+    methods = list(methods)
+    return [
+        *(Band(f"{NAMES[m]}, range", COLORS[m], alpha=0.13, legend=False) for m in methods),
+        *(Line(f"{NAMES[m]}, median", COLORS[m], width=1.2, legend=False) for m in methods),
+        *(marks(method) for method in methods),
+    ]
+
+
+def spread(points: Iterable[tuple[str, float, float]]) -> dict[str, tuple[Any, ...]]:
+    """Data for `spread_layers`, from one (method, x, y) for each trial."""
+    trials: dict[str, dict[float, list[float]]] = {}
+    for method, x, y in points:
+        trials.setdefault(NAMES[method], {}).setdefault(x, []).append(y)
+    layers: dict[str, tuple[Any, ...]] = {}
+    for name, by_x in trials.items():
+        xs = sorted(by_x)
+        low, median, high = np.transpose([np.quantile(by_x[x], (0, 0.5, 1)) for x in xs])
+        layers[f"{name}, range"] = xs, low, high
+        layers[f"{name}, median"] = layers[name] = xs, median
+    return layers

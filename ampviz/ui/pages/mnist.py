@@ -1,0 +1,166 @@
+"""Experiment 2: handwritten digits, clustered from a sketch of their spectral features."""
+
+from collections.abc import Sequence
+from functools import cache
+from statistics import median
+
+import numpy as np
+
+from ampviz import palette
+from ampviz.arrays import Array
+from ampviz.experiments import mnist, mnist_embedding
+from ampviz.experiments.contest import KMEANS, NAMES
+from ampviz.experiments.mnist import Result, Score
+from ampviz.experiments.mnist_embedding import CREDIT, DIGITS
+from ampviz.ui.controls import Choice, Seed, Settings, Slider, Switch
+from ampviz.ui.page import Frame, Page, Preset
+from ampviz.ui.pages.methods import COLORS, DECODER_LABELS, log_axis, marks, spread, spread_layers
+from ampviz.ui.plots.figure import Axis, Figure, Plot
+from ampviz.ui.plots.layers import Image, Labels, Points, Rules
+
+SHOWN_ROWS = 2000
+METHODS = (*DECODER_LABELS, KMEANS)
+# Round a circle, with the digits that look alike next to each other.
+ANGLES = 2 * np.pi * np.argsort([0, 6, 5, 3, 8, 2, 1, 7, 9, 4]) / DIGITS
+CIRCLE = np.column_stack([np.sin(ANGLES), np.cos(ANGLES)])
+
+
+@cache
+def view() -> Array:
+    """The linear map to the plane that comes closest to setting the digits round the circle."""
+    rows, digits = mnist_embedding.shipped()
+    return np.linalg.lstsq(rows[:SHOWN_ROWS], CIRCLE[digits[:SHOWN_ROWS]])[0]
+
+
+def draw(result: Result, settings: Settings) -> Frame:
+    rows, digits = (column[:SHOWN_ROWS] for column in mnist_embedding.shipped())
+    embedding = {
+        "images": (*(rows @ view()).T, digits),
+        "digits": (*1.35 * CIRCLE.T, range(DIGITS)),
+    }
+    ours, theirs = result.of(result.decoder), result.of(KMEANS)
+    for score in ours[:1] + theirs[:1]:
+        embedding[NAMES[score.method]] = tuple((score.centroids @ view()).T)
+    # k-means++ has no sketch, and is drawn level from end to end.
+    ends = min(result.ratio, *mnist.RATIOS), max(result.ratio, *mnist.RATIOS)
+    points = [(s, x) for s in result.scores for x in ([s.ratio] if s.ratio else ends)]
+    errors = spread((s.method, x, 100 * s.error) for s, x in points)
+    sses = spread((s.method, x, s.sse) for s, x in points)
+    chosen = {"chosen size": (result.ratio,)}
+    plots = {
+        "embedding": Plot(embedding),
+        "confusion": confusion(result.decoder, ours),
+        "error": Plot(errors | chosen, x_limits=ends),
+        "sse": Plot(sses | chosen, x_limits=ends),
+        "k-means-confusion": confusion(KMEANS, theirs),
+    }
+    return Frame(sentence(result), plots, progress=len(result.scores) / result.expected)
+
+
+def confusion(method: str, scores: Sequence[Score]) -> Plot:
+    """All splits together, as a percentage of each true digit's test images."""
+    title = f"Confusion: {NAMES[method]}"
+    if not scores:
+        return Plot({}, title=title)
+    counts = np.sum([score.confusion for score in scores], axis=0)
+    shares = 100 * counts / counts.sum(axis=1, keepdims=True)
+    true, guessed = np.nonzero(shares >= 2)
+    layers = {
+        "per cent": (shares.T, (-0.5, -0.5, DIGITS - 0.5, DIGITS - 0.5)),
+        "values": (true, guessed, [f"{share:.0f}" for share in shares[true, guessed]]),
+    }
+    return Plot(layers, title=title)
+
+
+def sentence(result: Result) -> str:
+    ours, theirs = result.of(result.decoder), result.of(KMEANS)
+    if not theirs:
+        return "Clustering the first split…"
+    error, their_error = (median(score.error for score in scores) for scores in (ours, theirs))
+    sse, their_sse = (median(score.sse for score in scores) for scores in (ours, theirs))
+    splits = f"median of {len(theirs)} splits" if len(theirs) > 1 else "one split"
+    said = (
+        f"At M = {result.ratio:g}KN, {NAMES[result.decoder]} misreads {error:.1%} of the test "
+        f"digits and k-means++ {their_error:.1%}, at {sse / their_sse:.2f} times the SSE of "
+        f"k-means++ ({splits})."
+    )
+    if error < 0.8 * their_error and sse > their_sse:
+        return f"{said} So the clusters of lower SSE are not the digits."
+    return said
+
+
+def confusion_figure(name: str) -> Figure:
+    ticks: dict[float, str] = {digit: str(digit) for digit in range(DIGITS)}
+    x, y = (Axis(label, (-0.5, DIGITS - 0.5), ticks=ticks) for label in ("true digit", "read as"))
+    # Pale enough for the numbers to show on a light or a dark page.
+    shades = Image("per cent", colors=palette.ramp(palette.SKY), limits=(0, 100), alpha=0.45)
+    return Figure(name, "Confusion", x, y, (shades, Labels("values", points=8)))
+
+
+SIZE = log_axis("sketch size M/KN", (0.5, 1, 2, 5, 10))
+CHOSEN = Rules("chosen size", dashed=True, width=1, legend=False)
+
+PAGE = Page(
+    slug="mnist",
+    equations=(
+        r"L = I - D^{-1/2}\, W D^{-1/2}, \quad L u_i = \lambda_i u_i",
+        r"x_t \propto (u_{1t}, \ldots, u_{10,t}), \quad \|x_t\| = 1",
+    ),
+    notes=(
+        "$W$ joins each of 70,000 images to its ten nearest in SIFT features, and ten eigenvectors "
+        "place it in $N = 10$ dimensions. Half are clustered without labels; each of the rest is "
+        "read as the commonest digit of its nearest centroid."
+    ),
+    controls=(
+        Slider("ratio", "Sketch size M/KN", 2.0, 0.5, 10, log=True),
+        Choice("decoder", "Decoder", "cl-amp", DECODER_LABELS),
+        Switch("every_decoder", "Plot every decoder", False),
+        Slider("splits", "Splits", 3, 1, 10),
+        Slider("restarts", "Restarts of k-means++", 1, 1, 10),
+        Seed(),
+    ),
+    presets=(
+        Preset("Too short a sketch", {"ratio": 0.5}),
+        Preset("Let k-means++ try harder", {"restarts": 10}),
+        Preset("Decode for the least SSE", {"decoder": "default"}),
+        Preset("All decoders, ten splits", {"every_decoder": True, "splits": 10}),
+    ),
+    figures=(
+        Figure(
+            "embedding",
+            "The embedding, projected to spread the digits, with the first split's centroids",
+            Axis(),
+            Axis(),
+            (
+                Points("images", size=3, alpha=0.45, grouped=True, legend=False),
+                Labels("digits", points=13),
+                *(marks(decoder, 11) for decoder in DECODER_LABELS),
+                Points(NAMES[KMEANS], COLORS[KMEANS], marker="ring", size=17),
+            ),
+            wide=True,
+        ),
+        confusion_figure("confusion"),
+        Figure(
+            "error",
+            "Test error",
+            SIZE,
+            Axis("per cent misread", (0, None)),
+            (CHOSEN, *spread_layers(METHODS)),
+        ),
+        Figure(
+            "sse",
+            "SSE on the training half",
+            SIZE,
+            Axis("SSE per row", (0, None)),
+            (CHOSEN, *spread_layers(METHODS)),
+        ),
+        confusion_figure("k-means-confusion"),
+    ),
+    columns=3,
+    run=mnist.run,
+    draw=draw,
+    footnote=(
+        "Plain CL-AMP fits exactly ten Gaussians. The default CL-AMP fits more and groups them for "
+        f"the least SSE, as k-means++ does. Bands are the range over splits. {CREDIT}"
+    ),
+)
