@@ -18,22 +18,29 @@ from ampviz.driver import Driver, Status
 class Variant:
     """The choices that make one CL-AMP differ from another.
 
-    `tune` updates α and τ at the iterations in `tune_at`. `damping` is the weight on each new
-    value. With `calibrated`, the output step sees diag(Q) rescaled to fit the residual; without
-    it, the whole of Q as the recursion gives it.
+    `calibrate` corrects the belief before the output step sees it, and `tune` updates α and τ at
+    the iterations in `tune_at`. `damping` is the weight on each new value.
     """
 
     output_step: Callable[[Belief], Scores]
+    damping: float
+    calibrate: Callable[[Belief], Belief] | None = None
     tune: Callable[[Belief, State], tuple[Array, Array]] | None = None
     tune_at: range = range(10, 10**6)
-    damping: float = 0.3
-    calibrated: bool = True
 
 
-FULL_COVARIANCE = Variant(output_steps.full_covariance, tuning.gauss_newton)
-TALK = Variant(output_steps.von_mises, tuning.expectation_maximization, range(10, 10**6, 10))
+FULL_COVARIANCE = Variant(
+    output_steps.full_covariance, 0.4, tuning.calibrate_q_and_width, tuning.gauss_newton
+)
+TALK = Variant(
+    output_steps.von_mises,
+    0.3,
+    tuning.calibrate_q,
+    tuning.expectation_maximization,
+    tune_at=range(10, 10**6, 10),
+)
 # The recursion that state evolution describes.
-UNDAMPED = Variant(output_steps.full_covariance, damping=1.0, calibrated=False)
+UNDAMPED = Variant(output_steps.full_covariance, damping=1.0)
 
 
 def random_start(problem: Problem, n_clusters: int, rng: np.random.Generator) -> State:
@@ -58,8 +65,8 @@ def cl_amp(problem: Problem, start: State, variant: Variant) -> Iterator[State]:
         belief = Belief(
             problem, problem.waves(phases), covariance, mixture.weights, mixture.variances
         )
-        if variant.calibrated:
-            belief = _calibrate(belief)
+        if variant.calibrate:
+            belief = variant.calibrate(belief)
         scores = variant.output_step(belief)
 
         step = variant.damping if t else 1.0
@@ -86,6 +93,9 @@ def attempt(
 ) -> Work[tuple[Misfit, Status]]:
     """One run from a random start, until tuning and the centroids have both settled."""
     state = random_start(problem, n_clusters, rng)
+    # Many clusters swell and shrink together unless they take shorter steps, and more of them.
+    slowing = max(1, variant.damping * n_clusters / 6)
+    variant, limit = replace(variant, damping=variant.damping / slowing), int(limit * slowing**0.7)
     driver = Driver(cl_amp(problem, state, variant), _unknowns, limit, tolerance, stop_early=False)
     for t, state in enumerate(driver):
         yield Misfit(problem, state.mixture)
@@ -118,18 +128,3 @@ def _input_step(field: Array, lam: Array, spreads: Array) -> tuple[Array, Array]
     values, vectors = np.linalg.eigh(lam)
     variances = spreads / (1 + np.outer(np.maximum(values, 0), spreads))
     return vectors @ (variances * (vectors.T @ field)), vectors * variances.mean(axis=1) @ vectors.T
-
-
-def _calibrate(belief: Belief) -> Belief:
-    """Scale q until the predicted variance of y matches its error.
-
-    Left alone, damped variances collapse while the error is still large, and the run freezes.
-    """
-    problem, q = belief.problem, belief.q
-    terms, power = belief.beta * belief.waves, belief.beta**2
-    for _ in range(3):
-        decay = problem.decay(q)
-        error = problem.y - (terms * decay).sum(axis=0)
-        predicted = np.vdot(power, 1 - decay**2) + problem.noise.sum()
-        q = np.clip(q * (np.vdot(error, error).real / predicted), 1e-12, 1)
-    return replace(belief, covariance=q)

@@ -51,8 +51,8 @@ class Fit(Displayed):
             return f"The sketch is explained by {model} ({figures})."
         if self.lost:
             return (
-                f"The sketch is not explained by {model} ({figures}), and the centroids may be far "
-                "off. Try a longer sketch, or more clusters."
+                f"The sketch is not explained by {model} ({figures}), so the centroids may be "
+                "poor. If the data has more clusters than that, it needs a longer sketch."
             )
         return (
             f"The sketch is not explained by {model} ({figures}), though most of it is: "

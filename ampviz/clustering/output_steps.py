@@ -19,6 +19,7 @@ class Belief:
     """y_m = Σ_k β_km exp(j g_m z_km) with z_m ~ N(p_m, Q), and β_km = α_k exp(−g_m² τ_k/2).
 
     `waves` are exp(j g p), K × M. `covariance` is Q, or its diagonal q if the rest is ignored.
+    `widening` is added to every τ in the mean of y, and nowhere else.
     """
 
     problem: Problem
@@ -26,6 +27,7 @@ class Belief:
     covariance: Array
     weights: Array
     variances: Array
+    widening: float = 0.0
 
     @property
     def q(self) -> Array:
@@ -43,7 +45,8 @@ class Belief:
     @cached_property
     def means(self) -> Array:
         """μ = β exp(j g p − ν/2), the mean of each term of y."""
-        return self.waves * (self.beta * self.problem.decay(self.q))
+        decay = self.problem.decay(np.maximum(self.variances + self.q + self.widening, 0))
+        return self.waves * (self.problem.cast(self.weights)[:, None] * decay)
 
     @cached_property
     def term_variances(self) -> tuple[Array, Array]:

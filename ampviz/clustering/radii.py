@@ -9,15 +9,15 @@ from ampviz.arrays import Array
 def default_sketch_size(n_clusters: int, n_features: int) -> int:
     """M = 1.25 K (N + 2), rounded up to a multiple of 128.
 
-    Below 1280, where a longer sketch costs little, there is room for six times as many clusters
-    and for at least 60, as real data is no mixture of K Gaussians.
+    K counts as at least 10, since a sketch must hold the clusters there are, not those asked for.
+    Up to 1280, where length costs little, M is 6 K (N + 2): real data is no mixture of K Gaussians.
 
     >>> default_sketch_size(10, 100), default_sketch_size(3, 100), default_sketch_size(3, 2)
     (1280, 1280, 256)
     """
-    n_clusters = validation.integer("n_clusters", n_clusters)
-    unknowns = validation.integer("n_features", n_features) + 2
-    size = max(1.25 * n_clusters * unknowns, min(1280, 6 * max(n_clusters, 10) * unknowns))
+    n_clusters = max(validation.integer("n_clusters", n_clusters), 10)
+    unknowns = n_clusters * (validation.integer("n_features", n_features) + 2)
+    size = max(1.25 * unknowns, min(1280, 6 * unknowns))
     return 128 * int(np.ceil(size / 128))
 
 
@@ -45,8 +45,10 @@ def draw_radii(size: int, variances: Array, n_clusters: int, rng: np.random.Gene
     frequencies are too short to tell them apart, so more are stretched, and further.
     """
     radii = talk_radii(size, variances, rng)
+    # Longer frequencies show K separate clusters above the one Gaussian that they add up to.
+    radii *= max(1, validation.integer("n_clusters", n_clusters) / 10) ** 0.17
     flatness = float(np.sum(np.square(variances / _total(variances))))  # 1/d
-    longest = 4 * validation.integer("n_clusters", n_clusters) ** flatness
+    longest = 4 * n_clusters**flatness
     stretched = rng.random(len(radii)) < np.clip(5 * flatness, 0.05, 0.7)
     return radii * longest ** (stretched * rng.random(len(radii)))
 

@@ -28,7 +28,7 @@ def search(problem: Problem, n_clusters: int, rng: np.random.Generator) -> Work[
     work = problem.frequencies.size * n_clusters
     rounds, attempts = int(np.clip(2e8 / work, 5, 24)), 3 if work < 2e7 else 2
     # In few dimensions there is too little to average over for CL-AMP to do more than start.
-    limit = int(np.clip(6 * len(problem.spreads), 15, 300))
+    limit = int(np.clip(6 * len(problem.spreads), 15, 200))
     best = None
     for _ in range(attempts):
         misfit, _ = yield from attempt(problem, n_clusters, FULL_COVARIANCE, rng, limit, 3e-3)

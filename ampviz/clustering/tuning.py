@@ -1,4 +1,4 @@
-"""Learning the weights α and variances τ while CL-AMP runs."""
+"""What CL-AMP learns as it runs: its own error q, the weights α and the variances τ."""
 
 from dataclasses import replace
 
@@ -13,8 +13,37 @@ from ampviz.clustering.problem import State, as_real
 _PULL = (4.0, 40.0)
 
 
+def calibrate_q(belief: Belief) -> Belief:
+    """Keep diag(Q), and scale it until the predicted variance of y matches its error.
+
+    Left alone, damped variances collapse while the error is still large, and the run freezes.
+    """
+    problem, q = belief.problem, belief.q
+    terms, power = belief.beta * belief.waves, belief.beta**2
+    for _ in range(3):
+        decay = problem.decay(q)
+        error = problem.y - (terms * decay).sum(axis=0)
+        predicted = np.vdot(power, 1 - decay**2) + problem.noise.sum()
+        q = np.clip(q * (np.vdot(error, error).real / predicted), 1e-12, 1)
+    return replace(belief, covariance=q)
+
+
+def calibrate_q_and_width(belief: Belief) -> Belief:
+    """Then widen or narrow the mixture, for this iteration only, until it is as wide as the data.
+
+    Otherwise every centroid answers the same error in width, and together they overshoot.
+    """
+    belief = calibrate_q(belief)
+    slope = belief.means.sum(axis=0) * belief.problem.fading
+    weighted = slope / belief.y_variances[0]
+    shift = np.vdot(weighted, belief.error).real / (np.vdot(weighted, slope).real + 1e-20)
+    most = min(0.2, 8 * belief.q.mean())
+    return replace(belief, widening=float(np.clip(shift, -most, most)))
+
+
 def gauss_newton(belief: Belief, _: State) -> tuple[Array, Array]:
     """A tenth of a Gauss–Newton step on Σ_m |y_m − E y_m|²/Var y_m, with Σα = 1."""
+    belief = replace(belief, widening=0.0)
     scale = belief.y_variances[0] ** -0.5
     hessian, gradient = _linearise(belief, belief.means * scale, belief.error * scale)
     k = len(belief.weights)
