@@ -20,7 +20,6 @@ from benchmarks.harness import Row
 from tests import driving
 
 STUDENTS, MOVES, SECONDS_BETWEEN_MOVES, ROUNDS = 30, 7, 3, 5
-HEAVIEST = "page=rank-one&n=1000000&init=spectral&lam=1&iterations=40&seeds=20"
 SESSION_LIFETIME = 22  # Bokeh keeps a closed session for 15 s, and looks every 5 s
 
 
@@ -113,7 +112,7 @@ async def lesson(server: driving.Server, slugs: list[str]) -> list[float]:
         )
     )
     hog = Student()
-    await hog.arrive(f"{server.url}/apps?{HEAVIEST}")
+    await hog.arrive(f"{server.url}/apps?{driving.HEAVIEST}")
     waits = await asyncio.gather(*(take_part(*seat) for seat in seats))
     for student in (hog, *(seat[0] for seat in seats)):
         student.socket.close()

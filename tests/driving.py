@@ -18,6 +18,7 @@ from ampviz.ui.controls import Slider
 ROOT = Path(__file__).parent.parent
 PANEL_SERVE = [sys.executable, "-m", "panel", "serve", "--address", "127.0.0.1"]
 AMPVIZ_SERVE = [sys.executable, "-m", "ampviz", "serve", "--no-browser"]
+HEAVIEST = "page=rank-one&n=1000000&init=spectral&lam=1&iterations=40&seeds=20"
 SETTLED = "[data-phase=done], [data-phase=refused], [data-phase=failed], [data-phase=stopped]"
 
 # Every number in every plot, by "figure/series".
