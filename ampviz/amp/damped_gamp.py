@@ -25,13 +25,8 @@ def damped_gamp(
     squares = centred**2
     scales = np.sqrt(squares.sum(axis=0))
     x, variance = np.append(x, means @ x), np.append(variance, means**2 @ variance)
-    damping, x_bar, s, curvature, v = (
-        Damping(weight / 100, weight),
-        x,
-        np.zeros(n),
-        None,
-        squares @ variance,
-    )
+    damping = Damping(least=weight / 100, most=weight)
+    x_bar, v, s, curvature = x, squares @ variance, np.zeros(n), None
     while True:
         v = damping.mix(v, squares @ variance)
         p = centred @ x - v * s

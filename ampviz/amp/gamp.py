@@ -50,7 +50,7 @@ def gamp(
         Λ = α · mean(−∂s/∂p)    B = Λ x̂ + Aᵀ s
         x̂ = E[x | B, Λ]         v = mean Var[x | B, Λ]
 
-    `matched` says that A, the prior and the channel are as assumed; see `calibrated_step`.
+    `matched` says that A, the prior and the channel are as assumed; see `_calibrated`.
 
     >>> from ampviz import channels, priors
     >>> rng = np.random.default_rng(0)
@@ -67,8 +67,10 @@ def gamp(
         yield GampState(x, variance, field, precision)
         v = variance.mean()
         p = A @ x - v * s
-        step = calibrated_step if matched else output_step
-        s, curvature = step(channel, y, p, max(v, LEAST_VARIANCE * prior.second_moment))
+        v = max(v, LEAST_VARIANCE * prior.second_moment)
+        s, curvature = output_step(channel, y, p, v)
+        if matched:
+            x, s, curvature = _calibrated(channel, y, x, p, v, s, curvature)
         precision = n / d * curvature.mean()
         field = precision * x + A.T @ s
         precision = max(precision, 0.0)
@@ -89,15 +91,22 @@ def output_step(channel: Channel, y: Array, p: Array, v: Array | float) -> tuple
         v = np.maximum(4 * v, np.mean(p**2) * (_FEWEST_ROWS / len(y)) ** 2)
 
 
-def calibrated_step(channel: Channel, y: Array, p: Array, v: float) -> tuple[Array, Array]:
-    """The output step, with v checked against the data. As d → ∞ this changes nothing.
+def _calibrated(
+    channel: Channel, y: Array, x: Array, p: Array, v: float, s: Array, curvature: Array
+) -> tuple[Array, Array, Array]:
+    """Hold x̂'s length and v to the data. As d → ∞ this changes nothing.
 
-    Under the true model mean(s²) = mean(−∂s/∂p). At finite d a gap shows that v is not the real
-    error of p. Left alone, the gap now and then grows and throws away a nearly exact estimate.
+    Under the true model mean(s·p) = 0 and mean(s²) = mean(−∂s/∂p). At finite d there are small
+    gaps, and left alone they can grow until they throw a good estimate away.
     """
-    s, curvature = output_step(channel, y, p, v)
-    correction = v * (np.mean(s**2) - curvature.mean())  # the EM step for v, as a share of v
-    if abs(correction) > 0.02:
-        s, curvature = output_step(channel, y, p, v * max(1 + correction, 0.5))
+    widen = v * (np.mean(s**2) - curvature.mean())  # the EM step for v, as a share of v
+    # Squares and counts inform most where |p| is large. Plain GAMP then overshoots along x̂.
+    stiffness, stretch = np.mean(curvature * p**2), 0.0
+    if v < np.mean(p**2) and stiffness > 1.5 * abs(curvature.mean()) * np.mean(p**2):
+        stretch = np.clip(np.mean(s * p) / max(stiffness, np.mean((s * p) ** 2)), -0.3, 0.3)
+    if abs(widen) > 0.02 or stretch**2 * np.mean(p**2) > 0.002 * v:
+        s, curvature = output_step(channel, y, (1 + stretch) * p, v * max(1 + widen, 0.5))
+    else:  # too small a move to pay for a second output step
+        s = s - stretch * p * curvature
     trust = curvature.mean() / np.mean(s**2) if np.mean(s**2) > curvature.mean() > 0 else 1.0
-    return trust * s, trust * curvature
+    return (1 + stretch) * x, trust * s, trust * curvature

@@ -178,3 +178,10 @@ def test_gamp_with_gaussian_parts_ends_at_ridge_regression():
 def test_calibration_keeps_small_noiseless_runs_from_falling_back():
     setting = Setting.checked(priors.sparse(0.25), channels.magnitude(), 1.0, 400, 40)
     assert sum(final(setting.trial(seed)).mse[-1] < 1e-5 for seed in range(20)) >= 16
+
+
+@pytest.mark.parametrize("prior", [GAUSSIAN, priors.sparse(0.2)], ids=str)
+def test_noisy_squares_settle_at_their_limit_instead_of_swinging(prior):
+    run = av.simulate_glm(prior, channels.squared(0.04), 3.0, d=1000, iterations=50)
+    assert run.status == "converged"
+    assert run.empirical.mse[20:] == pytest.approx(run.predicted.mse[20:], rel=0.3)

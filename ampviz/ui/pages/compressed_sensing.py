@@ -111,7 +111,7 @@ def _megabytes(settings: Settings) -> float:
 MATRICES = {
     "gaussian": "Gaussian",
     "rademacher": "±1",
-    "correlated": "Correlated columns",
+    "correlated": "Correlated",
     "non-zero-mean": "Non-zero mean",
 }
 

@@ -114,7 +114,7 @@ def _picture(name: str, title: str) -> Figure:
 CHANNELS = {
     "sign": "Sign (1-bit)",
     "magnitude": "Magnitude |z|",
-    "squared": "Square z² (intensity)",
+    "squared": "Square z²",
     "logistic": "Logistic",
     "probit": "Probit",
     "poisson": "Poisson",
