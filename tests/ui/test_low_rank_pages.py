@@ -29,7 +29,7 @@ def test_the_map_has_its_hard_phase_between_the_reference_thresholds():
 
 
 def test_phase_diagram_takes_a_prior_of_any_scale():
-    shown = scene("phase-diagram", prior=priors.bernoulli_gaussian(0.5), lam=4.0, n=1000)
+    shown = scene("phase-diagram", prior=priors.bernoulli_gaussian(0.5, 4.0), lam=1.0, n=1000)
     assert "map" not in shown.drawings and shown.result.here.spectral == 0.75
     assert shown.result.simulated[1] == pytest.approx(shown.result.here.amp, abs=0.08)
 

@@ -5,8 +5,7 @@ import numpy as np
 from ampviz import palette, priors
 from ampviz.experiments import phase_diagram
 from ampviz.experiments.phase_diagram import EPS_RANGE, MAP_TOP, PHASES, PhaseMap, Result
-from ampviz.ui import controls
-from ampviz.ui.controls import Choice, Seed, Settings
+from ampviz.ui.controls import Choice, Seed, Settings, Slider
 from ampviz.ui.page import Frame, Page, Preset
 from ampviz.ui.pages.common import PRIOR_LABELS, noise_megabytes
 from ampviz.ui.plots.figure import Axis, Figure, Plot
@@ -88,14 +87,6 @@ def _landscape(result: Result) -> dict[str, Plot]:
     return {"potential": Plot(potential, y_limits=room), "cobweb": Plot(cobweb)}
 
 
-class Slider(controls.Slider):
-    """Fine steps across the map, where everything happens, and whole numbers above it."""
-
-    @property
-    def stops(self) -> list[float]:
-        return [stop for stop in super().stops if stop <= MAP_TOP or stop % 1 == 0]
-
-
 def _fixed_points(legend: bool) -> tuple[Points, ...]:
     return (
         Points("Bayes optimum", palette.BAYES, size=17, marker="ring", legend=legend),
@@ -119,7 +110,7 @@ PAGE = Page(
     ),
     footnote="The slides start from γ₀ = 1 − λ⁻². That is the overlap; the SNR is γ₀ = λ² − 1.",
     controls=(
-        Slider("lam", "Signal strength λ", 0.8, 0.02, phase_diagram.MAX_LAM, 0.02),
+        Slider("lam", "Signal strength λ", 0.8, 0.02, 3, 0.02),
         Slider(
             "eps",
             "Rare fraction ε",
