@@ -7,9 +7,16 @@ from typing import Any
 import holoviews as hv
 import holoviews.plotting.bokeh  # registers the backend without hv.extension's notebook output
 from bokeh.embed import json_item
-from bokeh.models import FixedTicker, Plot, Toolbar
+from bokeh.models import CustomJSTickFormatter, FixedTicker, Plot, Toolbar
 
 from ampviz.ui.plots.figure import Axis, Drawing, Figure
+
+# Bokeh's own labels pad with zeros, as in 2.000e-3.
+_SHORT_TICK = """
+const value = Number(tick.toPrecision(12)), size = Math.abs(value)
+const plain = size === 0 || (size >= 1e-3 && size < 1e6)
+return (plain ? String(value) : value.toExponential()).replaceAll("-", "−")
+"""
 
 
 def update(drawing: Drawing) -> dict[str, Any]:
@@ -84,3 +91,4 @@ def _style_axis(model: Any, axis: Axis) -> None:
         model.formatter.min_exponent = 3
     else:
         model.ticker.update(desired_num_ticks=5, min_interval=float(axis.integer))
+        model.formatter = CustomJSTickFormatter(code=_SHORT_TICK)
