@@ -35,7 +35,7 @@ class Tilt(NamedTuple):
 def _lobatto_rule() -> tuple[Array, Array]:
     """Nodes on [−1, 1], ends included, and rows giving three moments and two roughness gauges."""
     last = legendre.Legendre.basis(_ORDER - 1)
-    nodes = np.concatenate([[-1.0], last.deriv().roots(), [1.0]])
+    nodes = np.concatenate([[-1.0], last.deriv().roots().real, [1.0]])
     weights = 2 / (_ORDER * (_ORDER - 1) * last(nodes) ** 2)
     highest_terms = np.linalg.inv(legendre.legvander(nodes, _ORDER - 1))[-2:]
     return nodes, np.vstack([weights, weights * nodes, weights * nodes**2, highest_terms])
