@@ -6,7 +6,7 @@ import numpy as np
 
 from ampviz.amp.gamp import Start
 from ampviz.amp.lanczos import lanczos
-from ampviz.amp.rank_one import _likelier_sign
+from ampviz.amp.rank_one import likelier_sign
 from ampviz.arrays import Array
 from ampviz.channels import Channel
 from ampviz.matrices import Matrix
@@ -45,7 +45,7 @@ def spectral_start(
     score = weights * (A @ phi) / _memory_scale(weights, alpha, top.values[0] - 1)
     overlap = np.clip(1 - alpha * np.mean(score**2), 1 / (d + 1), 1 - 1e-6)
     gain, precision = np.sqrt(overlap / power) / (1 - overlap), overlap / (1 - overlap) / power
-    gain *= _likelier_sign(prior, gain * phi, precision)
+    gain *= likelier_sign(prior, gain * phi, precision)
     yield Start(gain * phi, precision, gain * score)
 
 

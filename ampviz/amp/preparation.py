@@ -7,7 +7,7 @@ import numpy as np
 from ampviz import channels, priors
 from ampviz.amp.glm_start import hides_the_sign, spectral_start
 from ampviz.amp.own_data import Model, spike_and_slab
-from ampviz.amp.rank_one import _likelier_sign
+from ampviz.amp.rank_one import likelier_sign
 from ampviz.arrays import Array, streams
 from ampviz.priors import Prior
 
@@ -56,7 +56,7 @@ def start(A: Array, y: Array, model: Model) -> tuple[Array, Array]:
             *_, start = spectral_start(A / scales, y, scaled, model.channel, streams(0, 1)[0])
             assert start is not None
             field, precision = start.field * scales, start.precision * scales**2
-            field = field * _likelier_sign(prior, field, float(precision.mean()))
+            field = field * likelier_sign(prior, field, float(precision.mean()))
     x, variance = prior.posterior(field, precision)
     return x, np.maximum(variance, 1e-3 * prior.variance)
 

@@ -51,11 +51,11 @@ def spectral_start(eigenvalue: float, eigenvector: Array, prior: Prior) -> Start
     """h⁰ is the top eigenvector, of norm √n. It depends on A, so the first step needs m⁻¹."""
     strength = float(spike_strength(eigenvalue))
     mu, sigma = ((1 - strength**-2) / prior.second_moment) ** 0.5, 1 / strength
-    h = eigenvector * _likelier_sign(prior, eigenvector * mu / sigma**2, (mu / sigma) ** 2)
+    h = eigenvector * likelier_sign(prior, eigenvector * mu / sigma**2, (mu / sigma) ** 2)
     return Start(h, (mu, sigma), memory=h / strength)
 
 
-def _likelier_sign(prior: Prior, field: Array, precision: float) -> int:
+def likelier_sign(prior: Prior, field: Array, precision: float) -> int:
     """A skewed prior tells h from −h. The posterior mean is the slope of an entry's evidence."""
     grid = np.linspace(0, float(np.abs(field).max()), 400)
     slope = prior.posterior(grid, precision)[0] + prior.posterior(-grid, precision)[0]
