@@ -10,6 +10,8 @@ from ampviz import tilting, validation
 from ampviz.arrays import Array
 from ampviz.tilting import REACH, Tilt
 
+__all__ = ["Channel", "linear", "logistic", "magnitude", "poisson", "probit", "sign", "squared"]
+
 
 class Channel(ABC):
     """Write `sample` and `log_likelihood`; GAMP and its theory follow from them.

@@ -13,6 +13,8 @@ from ampviz.channels import Channel
 from ampviz.denoisers import Denoiser
 from ampviz.priors import Prior
 
+__all__ = ["check_channel", "check_denoiser", "check_prior"]
+
 _DRAWS = 40_000
 _STANDARD_ERRORS = 5.5  # correct code strays this far in fewer than one check in 100,000
 

@@ -10,6 +10,8 @@ from ampviz import priors, validation
 from ampviz.arrays import Array
 from ampviz.priors import Prior
 
+__all__ = ["Bayes", "Denoiser", "Linear", "Relu", "Scale", "Sine", "SoftThreshold", "Tanh"]
+
 
 class Denoiser(ABC):
     """Write `__call__`, and AMP, state evolution and the pages all accept it.

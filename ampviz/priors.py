@@ -12,6 +12,17 @@ from ampviz import validation
 from ampviz.arrays import Array
 from ampviz.quadrature import NORMAL_EDGES, normal_density, panels
 
+__all__ = [
+    "GaussianMixture",
+    "Prior",
+    "bernoulli_gaussian",
+    "gaussian",
+    "non_negative",
+    "rademacher",
+    "sparse",
+    "two_point",
+]
+
 
 class Prior(ABC):
     """Write `sample` and `posterior`; everything that theory needs follows from them.
