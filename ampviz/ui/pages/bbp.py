@@ -8,6 +8,7 @@ from ampviz.experiments import bbp
 from ampviz.theory import spectrum
 from ampviz.ui.controls import Seed, Settings, Slider
 from ampviz.ui.page import Frame, Page, Preset
+from ampviz.ui.pages.common import here
 from ampviz.ui.plots.figure import Axis, Figure, Plot
 from ampviz.ui.plots.layers import Band, Bars, Line, Points, Rules
 
@@ -54,7 +55,7 @@ SWEEP_LAYERS = (
     Band("range over seeds", palette.SPECTRAL),
     Line("theory", palette.SPECTRAL),
     Points("mean over seeds", palette.SPECTRAL),
-    Points("this matrix", palette.TRUTH, marker="ring", size=13),
+    here("this matrix"),
 )
 
 PAGE = Page(

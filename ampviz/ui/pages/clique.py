@@ -6,6 +6,7 @@ from ampviz.experiments.clique import METHODS, Picture, Result
 from ampviz.theory import graphs
 from ampviz.ui.controls import Choice, Seed, Settings, Slider
 from ampviz.ui.page import Frame, Page, Preset
+from ampviz.ui.pages.common import here
 from ampviz.ui.plots.figure import Axis, Figure, Plot
 from ampviz.ui.plots.layers import Band, Image, Layer, Line, Points, Rules
 
@@ -151,7 +152,7 @@ PAGE = Page(
             Axis("share right", (0, 1)),
             (
                 *(layer for method in METHODS for layer in _share_layers(method)),
-                Points("this graph", palette.TRUTH, marker="ring", size=11, legend=False),
+                here("this graph", legend=False),
             ),
         ),
         Figure(

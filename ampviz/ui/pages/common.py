@@ -1,8 +1,12 @@
-"""Controls and axes that several pages share."""
+"""Controls, axes and layers that several pages share."""
 
-from ampviz import priors
-from ampviz.ui.controls import Choice
+import numpy as np
+
+from ampviz import palette, priors
+from ampviz.arrays import Array
+from ampviz.ui.controls import Choice, Settings
 from ampviz.ui.plots.figure import Axis
+from ampviz.ui.plots.layers import Line, Points
 
 ITERATION = Axis("iteration t", integer=True)
 
@@ -22,6 +26,32 @@ NOISE = Choice(
     },
     folded=True,
 )
+
+
+COBWEB = (
+    Line("diagonal", palette.TRUTH, dashed=True, width=1, legend=False),
+    Line("map", palette.AMP),
+    Line("steps", palette.TRUTH, width=1.5),
+)
+
+
+def cobweb(gamma: Array, next_gamma: Array, steps: Array) -> dict[str, tuple]:
+    """Data for COBWEB: the map of state evolution, and the staircase of γ₀, γ₁, … along it."""
+    corners, ends = np.repeat(steps, 2), gamma[[0, -1]]
+    return {
+        "diagonal": (ends, ends),
+        "map": (gamma, next_gamma),
+        "steps": (corners[:-1], corners[1:]),
+    }
+
+
+def here(label: str, legend: bool = True) -> Points:
+    """The ring that marks the current settings on a sweep or a map."""
+    return Points(label, palette.TRUTH, marker="ring", size=13, legend=legend)
+
+
+def prior_has_eps(settings: Settings) -> bool:
+    return priors.uses_eps(settings["prior"])
 
 
 def noise_megabytes(noise: str, n: int, products: int, itemsize: int) -> float:

@@ -10,6 +10,7 @@ from ampviz.experiments.compressed_sensing import BAYES, DAMPED, FISTA, ISTA, SO
 from ampviz.experiments.glm import over_seeds
 from ampviz.ui.controls import Choice, Seed, Settings, Slider
 from ampviz.ui.page import Frame, Page, Preset
+from ampviz.ui.pages.common import ITERATION, here
 from ampviz.ui.plots.figure import Axis, Figure, Plot
 from ampviz.ui.plots.layers import Band, Image, Line, Lines, Points
 
@@ -67,8 +68,8 @@ def _diagram(result: sensing.Result, settings: Settings) -> Plot:
     for index, (bayes, soft) in enumerate(outcomes.T for outcomes in result.outcomes):
         cells[:, index] = np.select([soft, bayes], [1, 0], np.nan)
     layers = {LINES[name]: line for name, line in result.lines.items()}
-    here = settings["alpha"], settings["rho"]
-    marks = {"trials": (cells, (0, 0, 1, 1)), "any method": ([0, 1], [0, 1]), "here": here}
+    point = settings["alpha"], settings["rho"]
+    marks = {"trials": (cells, (0, 0, 1, 1)), "any method": ([0, 1], [0, 1]), "here": point}
     hopeless = len(result.outcomes) == len(cells) and np.isnan(cells).all()
     return Plot(
         marks | layers, title="With this matrix plain AMP fails in every cell" if hopeless else None
@@ -111,8 +112,8 @@ def _megabytes(settings: Settings) -> float:
 MATRICES = {
     "gaussian": "Gaussian",
     "rademacher": "±1",
-    "correlated": "Correlated",
-    "non-zero-mean": "Non-zero mean",
+    "correlated": "correlated",
+    "non-zero-mean": "non-zero mean",
 }
 
 PAGE = Page(
@@ -172,7 +173,7 @@ PAGE = Page(
         Figure(
             "errors",
             f"Error (lines: theory, bands: {sensing.SEEDS} seeds)",
-            Axis("iteration", integer=True),
+            ITERATION,
             Axis("mean squared error", log=True),
             (
                 *(Band(f"{name}, range", COLORS[name], legend=False) for name in (SOFT, BAYES)),
@@ -193,7 +194,7 @@ PAGE = Page(
                 ),
                 Line("any method", palette.BAYES),
                 *(Line(label, COLORS[name], width=3) for name, label in LINES.items()),
-                Points("here", palette.TRUTH, marker="ring", size=13, legend=False),
+                here("here", legend=False),
             ),
             click=("alpha", "rho"),
         ),

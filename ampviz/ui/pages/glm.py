@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ampviz import channels, palette, priors
+from ampviz import channels, palette
 from ampviz.channels import Channel
 from ampviz.driver import Status
 from ampviz.experiments import glm
@@ -10,6 +10,7 @@ from ampviz.priors import Prior
 from ampviz.theory.glm_limits import GlmLimits
 from ampviz.ui.controls import Choice, Seed, Settings, Slider
 from ampviz.ui.page import Frame, Page, Preset
+from ampviz.ui.pages.common import ITERATION, PRIOR_LABELS, here, prior_has_eps
 from ampviz.ui.plots.figure import Axis, Figure, Plot
 from ampviz.ui.plots.layers import Band, Image, Line, Points, Rules
 
@@ -112,20 +113,13 @@ def _picture(name: str, title: str) -> Figure:
 
 
 CHANNELS = {
-    "sign": "Sign (1-bit)",
-    "magnitude": "Magnitude |z|",
-    "squared": "Square z²",
-    "logistic": "Logistic",
-    "probit": "Probit",
+    "sign": "sign (1-bit)",
+    "magnitude": "magnitude |z|",
+    "squared": "square z²",
+    "logistic": "logistic",
+    "probit": "probit",
     "poisson": "Poisson",
-    "linear": "Linear",
-}
-PRIORS = {
-    "rademacher": "±1",
-    "gaussian": "Gaussian",
-    "sparse": "Sparse",
-    "two-point": "Two-point",
-    "non-negative": "Non-negative",
+    "linear": "linear",
 }
 
 PAGE = Page(
@@ -144,7 +138,7 @@ PAGE = Page(
     controls=(
         Slider("alpha", "Measurements α = n/d", 1.7, 0.05, glm.MAX_ALPHA, 0.05),
         Choice("channel", "Channel", "sign", CHANNELS, own=Channel),
-        Choice("prior", "Prior", "rademacher", PRIORS, own=Prior),
+        Choice("prior", "Prior", "rademacher", PRIOR_LABELS, own=Prior),
         Slider(
             "noise",
             "Noise deviation",
@@ -154,7 +148,7 @@ PAGE = Page(
             0.02,
             when=lambda s: channels.uses_noise(s["channel"]),
         ),
-        Slider("eps", "Share ε", 0.2, 0.02, 0.5, 0.02, when=lambda s: priors.uses_eps(s["prior"])),
+        Slider("eps", "Rare fraction ε", 0.2, 0.02, 0.5, 0.02, when=prior_has_eps),
         Slider("side", "Picture's side √d", 40, 16, 128, 8, folded=True),
         Slider("iterations", "Iterations", 25, 5, 200, 5, folded=True),
         Seed(),
@@ -178,7 +172,7 @@ PAGE = Page(
         Figure(
             "iterations",
             "Error by iteration",
-            Axis("iteration", integer=True),
+            ITERATION,
             Axis("mean squared error", log=True),
             (
                 Band(f"range of {glm.SEEDS} seeds", palette.AMP),
@@ -192,12 +186,12 @@ PAGE = Page(
             Axis("measurements α = n/d", (0, glm.MAX_ALPHA)),
             Axis("mean squared error"),
             (
-                Band("hard phase", palette.ORANGE),
+                Band("hard phase", palette.BAYES),
                 Rules("thresholds", palette.TRUTH, dashed=True, width=1),
                 Line("GAMP's limit", palette.AMP, width=3),
                 Line("Bayes limit", palette.BAYES, dashed=True),
                 Points(f"runs with n + d = {glm.SWEEP_SIZE}", palette.AMP),
-                Points("this run", palette.TRUTH, marker="ring", size=13),
+                here("this run"),
             ),
             wide=True,
         ),

@@ -7,7 +7,14 @@ from ampviz.experiments import phase_diagram
 from ampviz.experiments.phase_diagram import EPS_RANGE, MAP_TOP, PHASES, PhaseMap, Result
 from ampviz.ui.controls import Choice, Seed, Settings, Slider
 from ampviz.ui.page import Frame, Page, Preset
-from ampviz.ui.pages.common import PRIOR_LABELS, noise_megabytes
+from ampviz.ui.pages.common import (
+    COBWEB,
+    PRIOR_LABELS,
+    cobweb,
+    here,
+    noise_megabytes,
+    prior_has_eps,
+)
 from ampviz.ui.plots.figure import Axis, Figure, Plot
 from ampviz.ui.plots.layers import Band, Image, Line, Points
 
@@ -20,17 +27,17 @@ def draw(result: Result, settings: Settings) -> Frame:
 
 
 def _sentence(result: Result) -> str:
-    here, found = result.here, result.thresholds
+    limit, found = result.here, result.thresholds
     verdict = {
         "impossible": "Impossible: as n grows, every method's overlap tends to 0.",
-        "hard": f"Hard: an overlap of {here.bayes:.2f} is possible, but AMP stops at "
-        f"{here.amp:.2f}.",
-        "easy": f"Easy: AMP reaches the best possible overlap, {here.amp:.2f}, and the "
-        f"eigenvector {here.spectral:.2f}.",
+        "hard": f"Hard: an overlap of {limit.bayes:.2f} is possible, but AMP stops at "
+        f"{limit.amp:.2f}.",
+        "easy": f"Easy: AMP reaches the best possible overlap, {limit.amp:.2f}, and the "
+        f"eigenvector {limit.spectral:.2f}.",
     }[result.phase]
     if result.simulated is not None:
         found_here = result.simulated[1]
-        lucky = result.phase == "hard" and found_here > (here.amp + here.bayes) / 2
+        lucky = result.phase == "hard" and found_here > (limit.amp + limit.bayes) / 2
         why = ": at finite n, luck can carry it over a low barrier" * bool(lucky)
         verdict += f" On this matrix AMP got {found_here:.2f}{why}."
     if not found.first_order:
@@ -67,13 +74,8 @@ def _map(found: PhaseMap, settings: Settings) -> Plot:
 
 def _landscape(result: Result) -> dict[str, Plot]:
     scape = result.landscape
-    corners = np.repeat(scape.steps, 2)
     potential: dict[str, tuple] = {"potential": (scape.gamma, scape.potential)}
-    cobweb: dict[str, tuple] = {
-        "diagonal": (scape.gamma[[0, -1]], scape.gamma[[0, -1]]),
-        "map": (scape.gamma, scape.next_gamma),
-        "steps": (corners[:-1], corners[1:]),
-    }
+    steps = cobweb(scape.gamma, scape.next_gamma, scape.steps)
     best = min(scape.fixed_points, key=lambda point: point.potential)
     for label, points in (
         ("stable", [point for point in scape.fixed_points if point.stable]),
@@ -82,9 +84,9 @@ def _landscape(result: Result) -> dict[str, Plot]:
     ):
         gamma = [point.gamma for point in points]
         potential[label] = (gamma, [point.potential - scape.potential_at_zero for point in points])
-        cobweb[label] = (gamma, gamma)
+        steps[label] = (gamma, gamma)
     room = scape.potential.min() - 0.05 * np.ptp(scape.potential), None  # for the ring
-    return {"potential": Plot(potential, y_limits=room), "cobweb": Plot(cobweb)}
+    return {"potential": Plot(potential, y_limits=room), "cobweb": Plot(steps)}
 
 
 def _fixed_points(legend: bool) -> tuple[Points, ...]:
@@ -117,7 +119,7 @@ PAGE = Page(
             0.05,
             *EPS_RANGE,
             log=True,
-            when=lambda settings: priors.uses_eps(settings["prior"]),
+            when=prior_has_eps,
         ),
         Choice(
             "prior",
@@ -149,7 +151,7 @@ PAGE = Page(
                 Line("AMP", palette.AMP),
                 Points("eigenvector, mean over seeds", palette.SPECTRAL, legend=False),
                 Points("AMP, mean over seeds", palette.AMP, legend=False),
-                Points("this matrix", palette.TRUTH, marker="ring", size=13),
+                here("this matrix"),
             ),
         ),
         Figure(
@@ -166,7 +168,7 @@ PAGE = Page(
                     alpha=0.45,
                 ),
                 Line("spinodal", palette.BAYES, dashed=True),
-                Points("this point", palette.VERMILION, marker="ring", size=13, legend=False),
+                here("this point", legend=False),
             ),
             click=("eps", "lam"),
         ),
@@ -183,9 +185,7 @@ PAGE = Page(
             Axis("SNR γ"),
             Axis("next γ"),
             (
-                Line("diagonal", palette.TRUTH, dashed=True, width=1, legend=False),
-                Line("map", palette.AMP),
-                Line("steps", palette.VERMILION, width=1.5),
+                *COBWEB,
                 *_fixed_points(legend=False),
             ),
         ),

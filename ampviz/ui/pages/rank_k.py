@@ -10,7 +10,7 @@ from ampviz.theory import rank_k as theory
 from ampviz.theory import rectangular
 from ampviz.ui.controls import Choice, Seed, Settings, Slider
 from ampviz.ui.page import Frame, Page, Preset
-from ampviz.ui.pages.common import ITERATION, NOISE, PRIOR_LABELS
+from ampviz.ui.pages.common import ITERATION, NOISE, PRIOR_LABELS, prior_has_eps
 from ampviz.ui.plots.figure import Axis, Figure, Plot
 from ampviz.ui.plots.layers import Band, Image, Line, Points, Rules
 
@@ -128,7 +128,7 @@ PAGE = Page(
             0.5,
             0.01,
             folded=True,
-            when=lambda settings: priors.uses_eps(settings["prior"]),
+            when=prior_has_eps,
         ),
         Slider("alpha", "Rows per column α", 1.5, 0.25, 4, 0.25, folded=True, when=_is_rectangular),
         Slider("n", "Columns n", 1500, 100, 30_000, log=True, folded=True),

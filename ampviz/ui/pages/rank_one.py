@@ -9,7 +9,7 @@ from ampviz.priors import Prior
 from ampviz.ui.controls import Choice, Seed, Settings, Slider, Switch
 from ampviz.ui.page import Call, Frame, Page, Preset
 from ampviz.ui.pages import rank_one_runs, rank_one_sizes
-from ampviz.ui.pages.common import NOISE, PRIOR_LABELS, noise_megabytes
+from ampviz.ui.pages.common import NOISE, PRIOR_LABELS, noise_megabytes, prior_has_eps
 
 LANCZOS_STEPS = 100
 
@@ -70,23 +70,44 @@ PAGE = Page(
         Slider("n", "Size n", 10_000, 100, 1_000_000, log=True, when=one_size),
         Choice("prior", "Prior", "two-point", PRIOR_LABELS, own=Prior),
         Slider(
-            "eps", "Rare fraction ε", 0.2, 0.001, 0.9, log=True,
-            when=lambda settings: priors.uses_eps(settings["prior"]),
+            "eps",
+            "Rare fraction ε",
+            0.2,
+            0.001,
+            0.9,
+            log=True,
+            when=prior_has_eps,
         ),
         Choice("denoiser", "Denoiser", "bayes", DENOISERS, own=Denoiser),
         Slider(
-            "threshold", "Threshold, in σ", 1.5, 0, 4, 0.1,
+            "threshold",
+            "Threshold, in σ",
+            1.5,
+            0,
+            4,
+            0.1,
             when=lambda settings: settings["denoiser"] == "soft-threshold",
         ),
         Choice("wrong_prior", "Assumed", "rademacher", PRIOR_LABELS, own=Prior, when=wrong),
         Slider(
-            "wrong_eps", "Assumed ε", 0.1, 0.001, 0.9, log=True,
+            "wrong_eps",
+            "Assumed ε",
+            0.1,
+            0.001,
+            0.9,
+            log=True,
             when=lambda settings: wrong(settings) and priors.uses_eps(settings["wrong_prior"]),
         ),
         Choice("init", "Start", "correlated", STARTS),
         Choice("view", "View", "runs", {"runs": "runs at one n", "sizes": "finite-n distance"}),
         Slider(
-            "start_overlap", "Overlap of the start", 0.03, 0.001, 0.9, log=True, folded=True,
+            "start_overlap",
+            "Overlap of the start",
+            0.03,
+            0.001,
+            0.9,
+            log=True,
+            folded=True,
             when=lambda settings: settings["init"] == "correlated",
         ),
         Slider("iterations", "Iterations", 15, 2, 40, folded=True),
@@ -110,4 +131,4 @@ PAGE = Page(
         "Against the slides: a spectral start has γ₀ = λ² − 1, mmse is that of √γ·V + G, and μ₁ "
         "keeps its λ."
     ),
-)  # fmt: skip
+)

@@ -8,7 +8,7 @@ from ampviz import palette
 from ampviz.driver import Status
 from ampviz.experiments import rank_one
 from ampviz.ui.page import Frame
-from ampviz.ui.pages.common import ITERATION
+from ampviz.ui.pages.common import COBWEB, ITERATION, cobweb
 from ampviz.ui.plots.figure import Axis, Figure, Plot
 from ampviz.ui.plots.layers import Band, Bars, Line, Points
 
@@ -28,9 +28,7 @@ FIGURES = (
         Axis("γ at step t"),
         Axis("γ at step t + 1"),
         (
-            Line("diagonal", palette.TRUTH, dashed=True, width=1, legend=False),
-            Line("map", palette.AMP),
-            Line("cobweb", palette.TRUTH, width=1.5),
+            *COBWEB,
             Points("AMP, first seed", palette.AMP),
         ),
     ),
@@ -65,7 +63,7 @@ def draw(result: rank_one.Result) -> Frame:
     plots = {
         "overlap": by_iteration(result, "overlap"),
         "error": by_iteration(result, "mse"),
-        "cobweb": cobweb(result),
+        "cobweb": along_the_map(result),
         "iterate": Plot({}),
         "estimate": Plot({}),
     }
@@ -93,16 +91,10 @@ def by_iteration(result: rank_one.Result, measure: str) -> Plot:
     return Plot(layers)
 
 
-def cobweb(result: rank_one.Result) -> Plot:
-    corners, ends = np.repeat(result.predicted.gamma, 2), result.map_from[[0, -1]]
+def along_the_map(result: rank_one.Result) -> Plot:
     measured = result.runs[0].gamma if result.runs else np.empty(0)
-    layers = {
-        "diagonal": (ends, ends),
-        "map": (result.map_from, result.map_to),
-        "cobweb": (corners[:-1], corners[1:]),
-        "AMP, first seed": (measured[:-1], measured[1:]),
-    }
-    return Plot(layers)
+    layers = cobweb(result.map_from, result.map_to, result.predicted.gamma)
+    return Plot(layers | {"AMP, first seed": (measured[:-1], measured[1:])})
 
 
 def sentence(result: rank_one.Result) -> str:
