@@ -21,7 +21,7 @@ from ampviz.clustering.sketch import SCALE_TOLERANCE, Sketch
 from ampviz.experiments import waiting
 from ampviz.experiments.waiting import Steps
 
-KMEANS, SUBSAMPLE = "k-means++", "subsample"
+KMEANS, SUBSAMPLE = RIVALS = "k-means++", "subsample"
 NAMES = {
     "default": "CL-AMP",
     "cl-amp": "plain CL-AMP",

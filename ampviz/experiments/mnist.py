@@ -97,12 +97,19 @@ def k_means_score(restarts: int, split: int, seed: int) -> Score:
         return Score(KMEANS, split, None, centroids, *judge(centroids, split, seed))
 
 
-def judge(centroids: Array, split: int, seed: int) -> tuple[float, Array]:
-    """The SSE and the confusion matrix. Each centroid stands for its commonest training digit."""
+def judge(centroids: Array, split: int, seed: int, one_each: bool = False) -> tuple[float, Array]:
+    """The SSE and the confusion matrix.
+
+    A centroid stands for its commonest training digit. With `one_each`, no two may share a digit,
+    which is harder on a method that splits one.
+    """
+    from scipy.optimize import linear_sum_assignment
+
     rows, digits = mnist_embedding.shipped()
     training, test = halves(split, seed)
     clusters, sse = assign(rows[training], centroids)
-    meanings = _counts(clusters, digits[training]).argmax(axis=1)
+    votes = _counts(clusters, digits[training])
+    meanings = linear_sum_assignment(-votes)[1] if one_each else votes.argmax(axis=1)
     return sse / len(training), _counts(digits[test], meanings[nearest(rows[test], centroids)])
 
 

@@ -7,14 +7,15 @@ from ampviz import validation
 from ampviz.arrays import Array, streams
 from ampviz.clustering.frequencies import DIRECTIONS
 from ampviz.experiments import contest, waiting
-from ampviz.experiments.contest import KMEANS, SUBSAMPLE, Design, Outcome
+from ampviz.experiments.contest import RIVALS, Design, Outcome
 from ampviz.experiments.mixtures import GaussianMixture, talk_mixture
 from ampviz.experiments.waiting import meanwhile
 
 RATIOS = (0.5, 1.0, 2.0, 5.0, 10.0)
 # Against T, each decoder has the M/KN that the talk finds it needs.
 NEEDED = {"default": 2.0, "talk": 2.0, "cl-ompr": 10.0}
-METHODS = (*NEEDED, KMEANS, SUBSAMPLE)
+SHORT = 2.0  # longer sketches take most of the time, and may be given fewer trials
+METHODS = (*NEEDED, *RIVALS)
 # Two sets of centroids on this many shared rows differ as they do on all, to about 0.1%.
 SCORED_ROWS = 100_000
 
@@ -40,15 +41,23 @@ class Result:
     n: int
     t: int
     trials: int
+    long_trials: int
     directions: str
     measurements: tuple[Measurement, ...] = ()
     machine: str = ""
 
     @property
     def progress(self) -> float:
-        shorter = (len(row_counts(self.t)) - 1) * len(METHODS)
-        each_trial = len(RATIOS) * len(NEEDED) + len(METHODS) - len(NEEDED) + shorter
-        return len(self.measurements) / (self.trials * each_trial)
+        sweeps = ((t, trial) for t in row_counts(self.t) for trial in range(self.trials))
+        cases = sum(len(RIVALS) + sum(map(len, self.decoders(*s).values())) for s in sweeps)
+        return len(self.measurements) / cases
+
+    def decoders(self, t: int, trial: int) -> dict[float, list[str]]:
+        """The sketch sizes to make from t rows in this trial, and who decodes each."""
+        ratios = (ratio for ratio in RATIOS if ratio <= SHORT or trial < self.long_trials)
+        if t == self.t:
+            return {ratio: list(NEEDED) for ratio in ratios}
+        return {r: [d for d in NEEDED if NEEDED[d] == r] for r in ratios if r in NEEDED.values()}
 
     def of(self, method: str, ratio: float | None = None) -> list[Measurement]:
         """A method's trials on all T rows."""
@@ -70,11 +79,14 @@ def run(
     directions: str = "auto",
     seed: int = 0,
     all_cores: bool = False,
+    long_trials: int | None = None,
 ) -> Iterator[Result]:
     """Each trial draws a new mixture, and really sketches its rows at every size."""
     k, n = validation.integer("k", k), validation.integer("n", n)
     t, trials = validation.integer("t", t, low=k), validation.integer("trials", trials)
-    result = Result(k, n, t, trials, validation.one_of("directions", directions, DIRECTIONS))
+    long_trials = trials if long_trials is None else validation.integer("long_trials", long_trials)
+    validation.one_of("directions", directions, DIRECTIONS)
+    result = Result(k, n, t, trials, min(long_trials, trials), directions)
     yield result
     yield from meanwhile(result, contest.ready())
     for trial in range(result.trials):
@@ -101,14 +113,14 @@ def _trial(
         yield result
 
     for t in row_counts(result.t):
-        for method in (KMEANS, SUBSAMPLE):
+        for method in RIVALS:
             fitting = contest.k_means(rows[:t], k, method, seed, all_cores)
             yield from note((yield from meanwhile(result, fitting)), t, None)
-        for ratio in RATIOS if t == result.t else sorted(set(NEEDED.values())):
+        for ratio, decoders in result.decoders(t, trial).items():
             size = max(round(ratio * k * result.n), 1)
             design = Design(k, size, seed, talks=True, directions=result.directions)
             sketch = yield from meanwhile(result, contest.sketched(rows[:t], design, all_cores))
-            for decoder in (d for d in NEEDED if t == result.t or NEEDED[d] == ratio):
+            for decoder in decoders:
                 decoding = waiting.last(contest.decoding(sketch, k, decoder, seed, all_cores))
                 yield from note((yield from meanwhile(result, decoding)), t, ratio)
     return result

@@ -19,6 +19,7 @@ from ampviz.experiments.sketch_benchmarks import Measurement, Result
 from ampviz.files import replacing
 
 SHIPPED = Path(__file__).parents[1] / "data" / "sketch-benchmarks.json"
+TALKS_SIZE = {"t": 10**7, "k": 10, "n": 100, "trials": 10, "long-trials": 4, "seed": 0}
 
 
 def recorded(path: str | os.PathLike[str] = SHIPPED) -> Iterator[Result]:
@@ -42,7 +43,7 @@ def main(arguments: list[str] | None = None) -> None:
     from tqdm import tqdm
 
     parser = argparse.ArgumentParser(description="Record Experiment 1. It needs 13 GB of memory.")
-    for name, default in {"t": 10**7, "k": 10, "n": 100, "trials": 10, "seed": 0}.items():
+    for name, default in TALKS_SIZE.items():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default:,}")
     parser.add_argument("--directions", choices=DIRECTIONS, default="auto")
     parser.add_argument("--output", default=SHIPPED, help="default: the package's own copy")

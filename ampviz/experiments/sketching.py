@@ -14,7 +14,7 @@ from ampviz.clustering.nearest import assign
 from ampviz.clustering.radii import default_sketch_size
 from ampviz.clustering.rows import spread_indices
 from ampviz.experiments import contest, waiting
-from ampviz.experiments.contest import KMEANS, SUBSAMPLE, Design, Outcome
+from ampviz.experiments.contest import RIVALS, Design, Outcome
 from ampviz.experiments.mixtures import talk_mixture
 from ampviz.experiments.waiting import meanwhile
 
@@ -147,7 +147,7 @@ def run_upload(
 
 def _methods(decoder: str) -> tuple[str, ...]:
     validation.one_of("decoder", decoder, (*DECODERS, ALL))
-    return *(DECODERS if decoder == ALL else [decoder]), KMEANS, SUBSAMPLE
+    return *(DECODERS if decoder == ALL else [decoder]), *RIVALS
 
 
 def _checked_size(wanted: float, k: int, shape: tuple[int, int]) -> int:

@@ -7,7 +7,7 @@ from ampviz import palette
 from ampviz.clustering.frequencies import DENSE_FEATURES
 from ampviz.experiments import sketch_benchmarks, sketch_recording
 from ampviz.experiments.contest import KMEANS, NAMES, SUBSAMPLE
-from ampviz.experiments.sketch_benchmarks import METHODS, NEEDED, RATIOS, Measurement, Result
+from ampviz.experiments.sketch_benchmarks import METHODS, NEEDED, RATIOS, SHORT, Measurement, Result
 from ampviz.ui.controls import Choice, Seed, Settings, Slider, Switch
 from ampviz.ui.page import Call, Frame, Page, Preset
 from ampviz.ui.pages.methods import log_axis, spread, spread_layers
@@ -61,6 +61,8 @@ def draw(result: Result, settings: Settings) -> Frame:
 
 def sentence(result: Result, limit: float) -> str:
     trials = f"{result.trials} trial{'s' * (result.trials != 1)}"
+    if result.long_trials < result.trials:
+        trials += f" ({result.long_trials} above {SHORT:g}KN)"
     size = f"N = {result.n}, K = {result.k}, T = {result.t:,}, {trials}"
     if result.progress < 1:
         return f"Running {size}…"

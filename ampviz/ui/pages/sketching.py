@@ -1,18 +1,19 @@
-"""Sketched clustering against k-means++, on a mixture or a visitor's table."""
+"""Sketched clustering against k-means++, on a mixture or a visitor's table, and its theory."""
 
 from collections.abc import Callable
 from functools import partial
 
-from ampviz.experiments import sketching
+from ampviz.experiments import cl_amp_se, sketching
 from ampviz.ui.controls import Choice, Seed, Settings, Slider, Text, Upload
 from ampviz.ui.page import Call, Frame, Page, Preset
-from ampviz.ui.pages import sketching_runs
+from ampviz.ui.pages import sketching_runs, sketching_theory
 from ampviz.ui.pages.methods import DECODER_LABELS
 
 VIEWS = {
     "mixture": "equal mixture",
     "unequal": "unequal mixture",
     "upload": "your own table",
+    "theory": "state evolution",
 }
 # In base64 this stays under the 20 MB that the server accepts in one message.
 UPLOAD_MEGABYTES = 10
@@ -25,11 +26,16 @@ def plan(settings: Settings) -> Call:
     if settings["view"] == "upload":
         names = "table k length decoder restarts seed columns exclude header decimal encoding"
         return partial(sketching.run_upload, **chosen(names))
+    if settings["view"] == "theory":
+        names = "ratio k t separation overlap iterations seed"
+        return partial(cl_amp_se.run, **chosen(names), n=settings["large_n"])
     names = "ratio k n t separation decoder restarts seed"
     return partial(sketching.run, **chosen(names), unequal=settings["view"] == "unequal")
 
 
-def draw(result: sketching.Result, settings: Settings) -> Frame:
+def draw(result: sketching.Result | cl_amp_se.Result, settings: Settings) -> Frame:
+    if isinstance(result, cl_amp_se.Result):
+        return sketching_theory.draw(result)
     return sketching_runs.draw(result, settings["replay"])
 
 
@@ -37,6 +43,9 @@ def megabytes(settings: Settings) -> float:
     """scikit-learn makes two passing copies of the rows, and its seeding a few columns more."""
     if settings["view"] == "upload":
         return 15 * len(settings["table"][1]) / 1e6 if settings["table"] else 0
+    if settings["view"] == "theory":
+        entries = settings["ratio"] * settings["k"] * settings["large_n"] ** 2
+        return 12 * entries / 1e6 if entries <= cl_amp_se.MAX_ENTRIES else 0
     entries = settings["t"] * settings["n"]
     return (12 * entries + 60 * settings["t"]) / 1e6 if entries <= sketching.MAX_ENTRIES else 0
 
@@ -45,7 +54,8 @@ def showing(*views: str) -> Callable[[Settings], bool]:
     return lambda settings: settings["view"] in views
 
 
-MIXTURE, UPLOAD = showing("mixture", "unequal"), showing("upload")
+UPLOAD, THEORY = showing("upload"), showing("theory")
+DRAWN = showing("mixture", "unequal", "theory")
 ON_ROWS = showing("mixture", "unequal", "upload")
 
 PAGE = Page(
@@ -62,7 +72,7 @@ PAGE = Page(
     ),
     controls=(
         Choice("view", "Show", "mixture", VIEWS),
-        Slider("ratio", "Sketch size M/KN", 2.0, 0.2, 50, log=True, when=MIXTURE),
+        Slider("ratio", "Sketch size M/KN", 2.0, 0.2, 50, log=True, when=DRAWN),
         Upload(
             "table", "Table", None, UPLOAD_MEGABYTES,
             (".csv", ".tsv", ".txt", ".gz", ".parquet", ".npy"), when=UPLOAD,
@@ -70,9 +80,12 @@ PAGE = Page(
         Text("columns", "Columns", "", "all with numbers; or a, b, 4-7", when=UPLOAD),
         Slider("length", "Sketch size ÷ default", 1.0, 0.05, 10, log=True, when=UPLOAD),
         Slider("k", "Clusters K", 5, 1, 20),
-        Slider("n", "Dimensions N", 20, 2, 200, log=True, when=MIXTURE),
-        Slider("t", "Rows T", 50_000, 100, 3_000_000, log=True, when=MIXTURE),
-        Slider("separation", "Separation", 1.5, 0.1, 5, 0.1, when=MIXTURE),
+        Slider("n", "Dimensions N", 20, 2, 200, log=True, when=showing("mixture", "unequal")),
+        Slider("large_n", "Large dimension N", 500, 20, 2000, log=True, when=THEORY),
+        Slider("t", "Rows T", 50_000, 100, 3_000_000, log=True, when=DRAWN),
+        Slider("separation", "Separation", 1.5, 0.1, 5, 0.1, when=DRAWN),
+        Slider("overlap", "Overlap of the start", 0.2, 0.01, 0.9, log=True, when=THEORY),
+        Slider("iterations", "Iterations", 15, 2, 50, when=THEORY),
         Choice(
             "decoder", "Decoder", "default", DECODER_LABELS | {sketching.ALL: "all four"},
             when=ON_ROWS,
@@ -100,8 +113,9 @@ PAGE = Page(
         Preset("Too short a sketch", {"ratio": 0.3}),
         Preset("The decoders at M = KN", {"ratio": 1.0, "k": 10, "n": 100, "decoder": "all"}),
         Preset("A million rows", {"t": 1_000_000, "k": 10, "n": 100, "ratio": 1.5}),
+        Preset("Theory predicts each step", {"view": "theory", "k": 3, "ratio": 1.0}),
     ),
-    figures=sketching_runs.FIGURES,
+    figures=(*sketching_runs.FIGURES, *sketching_theory.FIGURES),
     columns=3,
     plan=plan,
     draw=draw,

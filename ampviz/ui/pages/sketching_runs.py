@@ -8,14 +8,13 @@ import numpy as np
 from ampviz import palette
 from ampviz.arrays import Array
 from ampviz.clustering.decode import DECODERS
-from ampviz.experiments.contest import KMEANS, NAMES, SUBSAMPLE
+from ampviz.experiments.contest import KMEANS, NAMES, RIVALS
 from ampviz.experiments.sketching import Result, Step
 from ampviz.ui.page import Frame
 from ampviz.ui.pages.methods import COLORS, marks
 from ampviz.ui.plots.figure import Axis, Figure, Plot
 from ampviz.ui.plots.layers import Bars, Labels, Line, Lines, Points
 
-RIVALS = (KMEANS, SUBSAMPLE)
 Paths = Mapping[str, Sequence[Step]]
 Layers = dict[str, tuple[Any, ...]]
 
