@@ -26,7 +26,7 @@ SHOWN_ROWS = 1000
 MAX_ENTRIES = 10**8
 MAX_COLUMNS = 1000
 # A longer sketch would make one step of a decoder too slow to cancel.
-MAX_SKETCH_SIZE, MAX_FREQUENCY_ENTRIES = 20_000, 4_000_000
+MAX_SKETCH_SIZE, MAX_FREQUENCY_ENTRIES = 20_000, 8_000_000
 
 
 @dataclass(frozen=True)

@@ -66,9 +66,14 @@ def filling_in(jobs: Sequence[partial[Answer]]) -> Iterator[list[Answer | None]]
     yield known()
     for job, slot in zip(jobs, slots, strict=True):
         if not slot:
-            slot.append((yield from meanwhile(known(), brief(job))))
+            yield from meanwhile(known(), brief(partial(_fill, slot, job)))
             yield known()
     yield known()  # another visitor may have filled the last slots
+
+
+def _fill(slot: list[Answer], job: Callable[[], Answer]) -> None:
+    if not slot:  # a whole class may have queued the same job
+        slot.append(job())
 
 
 @lru_cache(maxsize=4096)  # answers are a few kilobytes at most

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from ampviz.driver import Status
-from ampviz.experiments import sketch_recording, super_resolution
+from ampviz.experiments import mnist, sketch_recording, super_resolution
 from ampviz.ui import catalogue
 from ampviz.ui.scene import Scene
 
@@ -113,7 +113,7 @@ def test_the_visitor_can_settle_what_the_file_leaves_open():
 
 def test_state_evolution_is_labelled_as_evidence_and_a_diverged_run_is_reported():
     page = catalogue.load("sketching")
-    scene = Scene.finished(page, view="theory", k=3, ratio=0.7, iterations=4)
+    scene = Scene.finished(page, view="theory", iterations=4)
     columns = scene.drawings["evolution"].columns
     [theory] = [columns[label] for label in columns if "numerical evidence" in label]
     assert columns["CL-AMP, median"]["y"] == pytest.approx(theory["y"], abs=0.05)
@@ -155,6 +155,14 @@ def test_a_live_benchmark_can_be_drawn_at_every_stage():
     progress = [frame.progress for frame in frames]
     assert progress == sorted(progress) and (progress[0], progress[-1]) == (0, 1)
     assert frames[-1].sentence.startswith("Live")
+
+
+def test_mnist_is_drawn_while_k_means_is_known_and_the_decoder_is_not():
+    page, known = catalogue.load("mnist"), (mnist.k_means_score(1, 0, 0),)
+    scene = Scene.of(page, page.defaults, mnist.Result("cl-amp", 3.0, 9, known))
+    assert scene.frame.progress < 1 and "k-means++" in scene.drawings["error"].columns
+    shares = scene.drawings["k-means-confusion"].columns["per cent"]["image"][0]
+    assert shares.sum(axis=0) == pytest.approx(100)  # each true digit is a column
 
 
 def test_a_map_has_eps_across_and_m_up_and_leaves_unfinished_cells_blank():

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from statistics import median
+from typing import Any
 
 import numpy as np
 
@@ -34,18 +35,20 @@ def view() -> Array:
 
 def draw(result: Result, settings: Settings) -> Frame:
     rows, digits = (column[:SHOWN_ROWS] for column in mnist_embedding.shipped())
-    embedding = {
-        "images": (*(rows @ view()).T, digits),
-        "digits": (*1.35 * CIRCLE.T, range(DIGITS)),
+    points = rows @ view()
+    middles = np.array([points[digits == digit].mean(axis=0) for digit in range(DIGITS)])
+    embedding: dict[str, tuple[Any, ...]] = {
+        "images": (*points.T, digits),
+        "digits": (*(middles + 0.3 * CIRCLE).T, range(DIGITS)),
     }
     ours, theirs = result.of(result.decoder), result.of(KMEANS)
     for score in ours[:1] + theirs[:1]:
         embedding[NAMES[score.method]] = tuple((score.centroids @ view()).T)
     # k-means++ has no sketch, and is drawn level from end to end.
     ends = min(result.ratio, *mnist.RATIOS), max(result.ratio, *mnist.RATIOS)
-    points = [(s, x) for s in result.scores for x in ([s.ratio] if s.ratio else ends)]
-    errors = spread((s.method, x, 100 * s.error) for s, x in points)
-    sses = spread((s.method, x, s.sse) for s, x in points)
+    scores = [(s, x) for s in result.scores for x in ([s.ratio] if s.ratio else ends)]
+    errors = spread((s.method, x, 100 * s.error) for s, x in scores)
+    sses = spread((s.method, x, s.sse) for s, x in scores)
     chosen = {"chosen size": (result.ratio,)}
     plots = {
         "embedding": Plot(embedding),
@@ -74,11 +77,13 @@ def confusion(method: str, scores: Sequence[Score]) -> Plot:
 
 def sentence(result: Result) -> str:
     ours, theirs = result.of(result.decoder), result.of(KMEANS)
-    if not theirs:
+    done = min(len(ours), len(theirs))  # one may be ahead, from an earlier run
+    if not done:
         return "Clustering the first split…"
+    ours, theirs = ours[:done], theirs[:done]
     error, their_error = (median(score.error for score in scores) for scores in (ours, theirs))
     sse, their_sse = (median(score.sse for score in scores) for scores in (ours, theirs))
-    splits = f"median of {len(theirs)} splits" if len(theirs) > 1 else "one split"
+    splits = f"median of {done} splits" if done > 1 else "one split"
     said = (
         f"At M = {result.ratio:g}KN, {NAMES[result.decoder]} misreads {error:.1%} of the test "
         f"digits and k-means++ {their_error:.1%}, at {sse / their_sse:.2f} times the SSE of "

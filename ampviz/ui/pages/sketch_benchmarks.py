@@ -54,7 +54,7 @@ def draw(result: Result, settings: Settings) -> Frame:
             spread((m.method, x, m.seconds) for m, x in by_size),
             title=f"{source}: time against M, sketching included",
         ),
-        "growth": Plot(times, title=f"{source}: time against T (CL-AMP at 2KN, CL-OMPR at 10KN)"),
+        "growth": Plot(times, title=f"{source}: time against T"),
     }
     return Frame(sentence(result, limit), plots, progress=result.progress)
 
@@ -125,7 +125,7 @@ PAGE = Page(
         Preset("Run a small one live", {"view": "live"}),
         Preset("A million rows, live", {"view": "live", "t": 10**6, "n": 50, "trials": 1}),
         Preset("Unequal clusters, live", {"view": "live", "unequal": True}),
-        Preset("Allow CL-OMPR 10%", {"tolerance": 10.0}),
+        Preset("Allow 10% more SSE", {"tolerance": 10.0}),
     ),
     figures=(
         Figure(
@@ -142,7 +142,7 @@ PAGE = Page(
             "Time against T",
             Axis("rows T", log=True),
             SECONDS,
-            (Line("sketching alone", palette.GREY, dashed=True), *LAYERS),
+            (Line("sketching alone", palette.GREY, dashed=True, legend=False), *LAYERS),
         ),
     ),
     plan=plan,
@@ -150,7 +150,8 @@ PAGE = Page(
     # scikit-learn makes two passing copies of the rows.
     megabytes=lambda settings: live(settings) * 12 * settings["t"] * settings["n"] / 1e6,
     footnote=(
-        "The subsample is k-means++ on 200 rows for each cluster. To record again: "
+        "Against T, both CL-AMPs have M = 2KN and CL-OMPR 10KN; the dashed line is the shorter "
+        "sketch alone. The subsample is k-means++ on 200 rows a cluster. To record again: "
         "python -m ampviz.experiments.sketch_recording"
     ),
 )

@@ -27,8 +27,8 @@ def plan(settings: Settings) -> Call:
         names = "table k length decoder restarts seed columns exclude header decimal encoding"
         return partial(sketching.run_upload, **chosen(names))
     if settings["view"] == "theory":
-        names = "ratio k t separation overlap iterations seed"
-        return partial(cl_amp_se.run, **chosen(names), n=settings["large_n"])
+        sizes = {name: settings[f"se_{name}"] for name in ("ratio", "k", "n")}
+        return partial(cl_amp_se.run, **sizes, **chosen("t separation overlap iterations seed"))
     names = "ratio k n t separation decoder restarts seed"
     return partial(sketching.run, **chosen(names), unequal=settings["view"] == "unequal")
 
@@ -44,7 +44,7 @@ def megabytes(settings: Settings) -> float:
     if settings["view"] == "upload":
         return 15 * len(settings["table"][1]) / 1e6 if settings["table"] else 0
     if settings["view"] == "theory":
-        entries = settings["ratio"] * settings["k"] * settings["large_n"] ** 2
+        entries = settings["se_ratio"] * settings["se_k"] * settings["se_n"] ** 2
         return 12 * entries / 1e6 if entries <= cl_amp_se.MAX_ENTRIES else 0
     entries = settings["t"] * settings["n"]
     return (12 * entries + 60 * settings["t"]) / 1e6 if entries <= sketching.MAX_ENTRIES else 0
@@ -54,7 +54,7 @@ def showing(*views: str) -> Callable[[Settings], bool]:
     return lambda settings: settings["view"] in views
 
 
-UPLOAD, THEORY = showing("upload"), showing("theory")
+MIXTURE, UPLOAD, THEORY = showing("mixture", "unequal"), showing("upload"), showing("theory")
 DRAWN = showing("mixture", "unequal", "theory")
 ON_ROWS = showing("mixture", "unequal", "upload")
 
@@ -72,16 +72,19 @@ PAGE = Page(
     ),
     controls=(
         Choice("view", "Show", "mixture", VIEWS),
-        Slider("ratio", "Sketch size M/KN", 2.0, 0.2, 50, log=True, when=DRAWN),
+        Slider("ratio", "Sketch size M/KN", 2.0, 0.2, 50, log=True, when=MIXTURE),
         Upload(
             "table", "Table", None, UPLOAD_MEGABYTES,
             (".csv", ".tsv", ".txt", ".gz", ".parquet", ".npy"), when=UPLOAD,
         ),
         Text("columns", "Columns", "", "all with numbers; or a, b, 4-7", when=UPLOAD),
         Slider("length", "Sketch size ÷ default", 1.0, 0.05, 10, log=True, when=UPLOAD),
-        Slider("k", "Clusters K", 5, 1, 20),
-        Slider("n", "Dimensions N", 20, 2, 200, log=True, when=showing("mixture", "unequal")),
-        Slider("large_n", "Large dimension N", 500, 20, 2000, log=True, when=THEORY),
+        Slider("k", "Clusters K", 5, 1, 20, when=ON_ROWS),
+        Slider("n", "Dimensions N", 20, 2, 200, log=True, when=MIXTURE),
+        # The theory is for N far above K, so it has sizes of its own.
+        Slider("se_ratio", "Sketch size M/KN", 1.0, 0.2, 3, 0.1, when=THEORY),
+        Slider("se_k", "Clusters K", 3, 1, 10, when=THEORY),
+        Slider("se_n", "Dimensions N", 500, 20, 2000, log=True, when=THEORY),
         Slider("t", "Rows T", 50_000, 100, 3_000_000, log=True, when=DRAWN),
         Slider("separation", "Separation", 1.5, 0.1, 5, 0.1, when=DRAWN),
         Slider("overlap", "Overlap of the start", 0.2, 0.01, 0.9, log=True, when=THEORY),
@@ -113,7 +116,7 @@ PAGE = Page(
         Preset("Too short a sketch", {"ratio": 0.3}),
         Preset("The decoders at M = KN", {"ratio": 1.0, "k": 10, "n": 100, "decoder": "all"}),
         Preset("A million rows", {"t": 1_000_000, "k": 10, "n": 100, "ratio": 1.5}),
-        Preset("Theory predicts each step", {"view": "theory", "k": 3, "ratio": 1.0}),
+        Preset("Theory predicts each step", {"view": "theory"}),
     ),
     figures=(*sketching_runs.FIGURES, *sketching_theory.FIGURES),
     columns=3,

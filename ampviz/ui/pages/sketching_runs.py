@@ -163,7 +163,7 @@ FIGURES = (
         (
             *DATA,
             *(Lines(f"{NAMES[m]}, trails", COLORS[m], width=1, legend=False) for m in DECODERS),
-            *(marks(method, 10) for method in DECODERS),
+            *(marks(method, 12 if method == "default" else 9) for method in DECODERS),
         ),
     ),
     Figure("k-means", "From the rows", *PLANE, (*DATA, *(marks(m, 10) for m in RIVALS))),
@@ -174,7 +174,7 @@ FIGURES = (
         Axis("fitted mixture's sketch"),
         (
             Line("perfect fit", dashed=True, width=1),
-            *(marks(method, 4, alpha=0.6, legend=False) for method in DECODERS),
+            *(marks(method, 4, alpha=0.6) for method in reversed(DECODERS)),
         ),
     ),
     Figure(
