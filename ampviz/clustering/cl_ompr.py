@@ -3,11 +3,9 @@
 import numpy as np
 
 from ampviz.clustering.misfit import Misfit, Work
-from ampviz.clustering.moves import best_atoms
+from ampviz.clustering.moves import best_atoms, scattered
 from ampviz.clustering.problem import Mixture, Problem, as_real
 from ampviz.clustering.refine import refine
-
-_STARTS = 32
 
 
 def cl_ompr(problem: Problem, n_clusters: int, rng: np.random.Generator) -> Work[Misfit]:
@@ -20,8 +18,8 @@ def cl_ompr(problem: Problem, n_clusters: int, rng: np.random.Generator) -> Work
     empty = Mixture(np.zeros((0, n_features)), np.zeros(0), np.zeros(0))
     misfit = Misfit(problem, empty)
     for _ in range(2 * n_clusters):
-        reach = np.sqrt(problem.spreads) * rng.uniform(0, 1.5, (_STARTS, 1))
-        starts = Mixture(rng.normal(0, reach), np.ones(_STARTS), np.zeros(_STARTS))
+        places = scattered(problem, rng)
+        starts = Mixture(places, np.ones(len(places)), np.zeros(len(places)))
         atoms, _ = yield from best_atoms(misfit, starts, keep=4, steps=24)
         mixture = _reweigh(misfit.at(misfit.mixture + atoms[:1]))
         if len(mixture) > n_clusters:

@@ -1,7 +1,6 @@
 """From a sketch to K centroids."""
 
 from collections.abc import Iterator
-from itertools import count
 
 import numpy as np
 
@@ -79,19 +78,18 @@ def _fits(
             status=status,
         )
 
-    work = _run(problem, n_clusters, decoder, rng)
-    for steps in count():
+    work, steps, finished = _run(problem, n_clusters, decoder, rng), 0, False
+    while not finished:
         with one_thread():
             try:
-                misfit = next(work)
+                while True:
+                    misfit, steps = next(work), steps + 1
+                    if stride and (steps - 1) % stride == 0 and len(misfit.mixture):
+                        break
+                latest = fit(misfit, _as_k(misfit, n_clusters), Status.MAX_ITER)
             except StopIteration as stop:
-                last = fit(*stop.value)
-                break
-            if not stride or steps % stride or not len(misfit.mixture):
-                continue
-            frame = fit(misfit, _as_k(misfit, n_clusters), Status.MAX_ITER)
-        yield frame
-    yield last
+                latest, finished = fit(*stop.value), True
+        yield latest
 
 
 def _run(

@@ -4,7 +4,13 @@ import numpy as np
 
 from ampviz.arrays import Array
 from ampviz.clustering.misfit import Misfit, Work
-from ampviz.clustering.problem import Mixture, as_real
+from ampviz.clustering.problem import Mixture, Problem, as_real
+
+
+def scattered(problem: Problem, rng: np.random.Generator) -> Array:
+    """Places to start looking for an atom: all over the data, and more when they are cheap."""
+    count = int(np.clip(2**15 // len(problem.y), 64, 256))
+    return rng.normal(0, np.sqrt(problem.spreads) * rng.uniform(0, 1.8, (count, 1)))
 
 
 def best_atoms(
@@ -37,7 +43,7 @@ def best_atoms(
         lengths *= np.where(up, 1.2, 0.4)
         yield misfit
     heights, order = np.maximum(heights, 0).astype(float), np.argsort(-heights)
-    found = Mixture(centroids, np.maximum(heights / norms[best], 1e-6), starts.variances[best])
+    found = Mixture(centroids, np.clip(heights / norms[best], 1e-6, 1), starts.variances[best])
     likeness = as_real(atoms[order]) @ as_real(atoms[order]).T
     return found[order], heights[order] ** 2 * (np.tril(likeness, -1).max(axis=1) < 0.6)
 

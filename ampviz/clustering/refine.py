@@ -41,11 +41,12 @@ def refine(
 
 def _moved(misfit: Misfit, step: Array) -> Misfit:
     mixture = misfit.mixture
-    weights = np.maximum(mixture.weights * np.maximum(1 + step[:, -1], 0.1), 1e-7)
-    # No cluster holds more of a coordinate's variance than there is: α c_n² ≤ spread_n.
-    reach = 1.5 * np.sqrt(misfit.problem.spreads / np.clip(weights, 1e-4, 1)[:, None])
+    weights = np.clip(mixture.weights * np.maximum(1 + step[:, -1], 0.1), 1e-7, 1)
+    # No cluster holds more of the variance than there is: α c_n² ≤ spread_n and α τ ≤ 1.
+    most = 2 / np.maximum(weights, 1e-4)
+    reach = np.sqrt(np.outer(most, misfit.problem.spreads))
     centroids = np.clip(mixture.centroids + step[:, :-2], -reach, reach)
-    return misfit.at(Mixture(centroids, weights, np.maximum(mixture.variances + step[:, -2], 0)))
+    return misfit.at(Mixture(centroids, weights, np.clip(mixture.variances + step[:, -2], 0, most)))
 
 
 class _NormalEquations:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from ampviz.arrays import Array
 from ampviz.clustering import moves
 from ampviz.clustering.cl_amp import FULL_COVARIANCE, attempt
 from ampviz.clustering.grouping import Cloud, well_apart, within_shape
@@ -16,7 +15,6 @@ from ampviz.clustering.refine import refine
 _PAYS = 0.93
 # A mixture's own means are the answer unless k-means has an SSE lower by this share.
 _CLEAR_GAIN = 0.01
-_STARTS = 64
 
 
 def search(problem: Problem, n_clusters: int, rng: np.random.Generator) -> Work[Misfit]:
@@ -100,19 +98,22 @@ def _enlarge(misfit: Misfit, count: int, failures: int, rng: np.random.Generator
     if failures == 1:
         widest = np.argsort(-mixture.weights * mixture.variances)[:count]
         return misfit.at(moves.split(mixture, widest, offsets))
-    starts = _atom_starts(mixture, misfit.problem.spreads, rng)
+    starts = _atom_starts(misfit, rng)
     atoms, atom_gains = yield from moves.best_atoms(misfit, starts, 8 + 2 * count, steps=12)
     chosen = np.argsort(-np.append(split_gains * (failures == 0), atom_gains))[:count]
     splits, additions = chosen[chosen < len(mixture)], chosen[chosen >= len(mixture)]
     return misfit.at(moves.split(mixture, splits, offsets) + atoms[additions - len(mixture)])
 
 
-def _atom_starts(mixture: Mixture, spreads: Array, rng: np.random.Generator) -> Mixture:
+def _atom_starts(misfit: Misfit, rng: np.random.Generator) -> Mixture:
     """Half anywhere in the data and half near a component, of assorted widths."""
-    parents = mixture[rng.integers(len(mixture), size=_STARTS)]
-    centroids = rng.normal(0, np.sqrt(spreads) * rng.uniform(0, 2, (_STARTS, 1)))
-    centroids[::2] = parents.centroids[::2] + np.sqrt(mixture.within) * centroids[::2]
-    return Mixture(centroids, parents.weights, mixture.within * rng.choice([0.3, 1, 3], _STARTS))
+    mixture, centroids = misfit.mixture, moves.scattered(misfit.problem, rng)
+    parents, width = (
+        mixture[rng.integers(len(mixture), size=len(centroids))],
+        min(mixture.within, 1),
+    )
+    centroids[::2] = parents.centroids[::2] + np.sqrt(width) * centroids[::2]
+    return Mixture(centroids, parents.weights, width * rng.choice([0.03, 0.3, 1, 3], len(parents)))
 
 
 def _reshape(misfit: Misfit) -> Work[Misfit]:
@@ -126,10 +127,11 @@ def _reshape(misfit: Misfit) -> Work[Misfit]:
 
 def _shrink(misfit: Misfit, n_clusters: int) -> Work[Misfit]:
     """Drop the components beyond K that the fit turns out not to need."""
-    allowed = 1.2 * misfit.excess
-    while misfit.explained and len(misfit.mixture) > n_clusters:
+    allowed = misfit.excess * (1.2 if misfit.explained else 1.0)
+    while len(misfit.mixture) > n_clusters:
         trial = yield from refine(misfit.at(moves.drop_least_useful(misfit, 1)), steps=20)
-        if not trial.explained or (trial.excess > allowed and not _close_enough(trial)):
+        worse = trial.excess > allowed or misfit.explained > trial.explained
+        if worse and not _close_enough(trial):
             break
         misfit = trial
     return misfit
