@@ -13,7 +13,7 @@ from ampviz.clustering.problem import Mixture, Problem
 # A right model has an excess near 1. This allows for chance.
 _EXPLAINED_EXCESS = 2.0
 # A fit that leaves more than this share of the sketch has not found the clusters.
-_LOST_SHARE = 0.035
+_LOST_SHARE = 0.03
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """The default decoder: CL-AMP, a polish, moves while they pay, and k-means on the result."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -25,6 +27,7 @@ def search(problem: Problem, n_clusters: int, rng: np.random.Generator) -> Work[
     # Effort is set by size, never by the clock, so that a seed always gives the same answer.
     work = problem.frequencies.size * n_clusters
     rounds, attempts = int(np.clip(2e8 / work, 5, 24)), 3 if work < 2e7 else 2
+    tiny = work < 2000
     # In few dimensions there is too little to average over for CL-AMP to do more than start.
     limit = int(np.clip(6 * len(problem.spreads), 15, 200))
     best = None
@@ -34,10 +37,12 @@ def search(problem: Problem, n_clusters: int, rng: np.random.Generator) -> Work[
         misfit = yield from _grow(misfit, n_clusters, rounds, rng)
         if best is None or misfit.excess < best.excess:
             best = misfit
-        if best.explained or not (best.lost or work < 2000):
+        if best.explained or not (best.lost or tiny):
             break
     assert best is not None
-    return (yield from _shrink(best, n_clusters))
+    # Close spikes lie at the end of a long, flat valley, which a tiny problem can afford to follow.
+    polish = partial(refine, steps=150, tolerance=0.002) if tiny else partial(refine, steps=20)
+    return (yield from _shrink((yield from polish(best)), n_clusters, polish))
 
 
 def to_clusters(
@@ -125,11 +130,13 @@ def _reshape(misfit: Misfit) -> Work[Misfit]:
     return trial if trial.cost < _PAYS * misfit.cost else misfit
 
 
-def _shrink(misfit: Misfit, n_clusters: int) -> Work[Misfit]:
+def _shrink(
+    misfit: Misfit, n_clusters: int, polish: Callable[[Misfit], Work[Misfit]]
+) -> Work[Misfit]:
     """Drop the components beyond K that the fit turns out not to need."""
     allowed = misfit.excess * (1.2 if misfit.explained else 1.0)
     while len(misfit.mixture) > n_clusters:
-        trial = yield from refine(misfit.at(moves.drop_least_useful(misfit, 1)), steps=20)
+        trial = yield from polish(misfit.at(moves.drop_least_useful(misfit, 1)))
         worse = trial.excess > allowed or misfit.explained > trial.explained
         if worse and not _close_enough(trial):
             break

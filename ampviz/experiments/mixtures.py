@@ -1,13 +1,14 @@
 """Gaussian mixtures to cluster: their rows, their sketch, and the SSE of any centroids."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ampviz import validation
-from ampviz.arrays import Array
+from ampviz.arrays import Array, streams
 from ampviz.clustering.moments import Moments
+from ampviz.clustering.radii import talk_radii
 
 _CHUNK_ENTRIES = 1_000_000
 
@@ -85,6 +86,23 @@ def talk_mixture(
     if unequal:
         return GaussianMixture(centroids, rng.dirichlet(np.full(k, 6.0)), rng.uniform(0.3, 1.7, k))
     return GaussianMixture(centroids, np.full(k, 1 / k), np.ones(k))
+
+
+def talk_trial(
+    n_clusters: int, n_features: int, size: int, seed: int, unequal: bool = False
+) -> tuple[GaussianMixture, Moments, Array]:
+    """Experiment 1 without its 10⁷ rows, centred.
+
+    Returns the mixture, its sketch at the talk's frequencies with the noise of 10⁷ rows, and 5000
+    rows on which to measure SSE.
+    """
+    for_mixture, for_frequencies, for_noise, for_rows = streams(seed, 4, trial=1)
+    mixture = talk_mixture(n_clusters, n_features, for_mixture, unequal=unequal)
+    mixture = replace(mixture, centroids=mixture.centroids - mixture.mean)
+    radii = talk_radii(size, mixture.coordinate_variances, for_frequencies)
+    w = for_frequencies.standard_normal((size, n_features))
+    w *= (radii / np.linalg.norm(w, axis=1))[:, None]
+    return mixture, mixture.moments(w, 1e7, for_noise), mixture.sample(5000, for_rows)[0]
 
 
 def sse(rows: Array, centroids: Array) -> float:
