@@ -9,7 +9,15 @@ from ampviz.ui.surface import WEB
 from tests import driving
 
 # A page not named here shows its first figure.
-COVERS = {"onsager": "histogram-without", "rank-one": "cobweb"}
+COVERS = {
+    "onsager": "histogram-without",
+    "rank-one": "cobweb",
+    "rank-k": "amp",
+    "clique": "AMP",
+    "compressed-sensing": "diagram",
+    "glm": "estimate",
+    "super-resolution": "cl-amp-random",
+}
 
 
 def thumbnail(slug: str) -> None:

@@ -15,7 +15,10 @@ ziamath.config.precision = 2
 
 @lru_cache(maxsize=1000)
 def math(tex: str) -> Markup:
-    svg = ziamath.Latex(tex, size=1.12 * _UNITS_PER_EM, color="currentColor", inline=True).svgxml()
+    spaced = re.sub(r"\\sim\b", r"\\;\\sim\\;", tex)  # ziamath does not take it for a relation
+    svg = ziamath.Latex(
+        spaced, size=1.12 * _UNITS_PER_EM, color="currentColor", inline=True
+    ).svgxml()
     _, top, width, height = (float(n) / _UNITS_PER_EM for n in svg.attrib["viewBox"].split())
     svg.attrib |= {
         "class": "math",

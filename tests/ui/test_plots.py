@@ -3,7 +3,9 @@ import io
 
 import numpy as np
 import pytest
+from matplotlib.image import imread
 
+from ampviz import palette
 from ampviz.ui.plots import export, live
 from ampviz.ui.plots.figure import Axis, Figure, Plot
 from ampviz.ui.plots.layers import Band, Bars, Image, Labels, Line, Lines, Points, Rules
@@ -63,6 +65,16 @@ def test_the_csv_has_cell_centres_and_no_formulas():
     cells = [tuple(map(float, row[2:])) for row in rows if row[1] == "image"]
     assert cells == [(0.5, 1, 0.25), (0.5, 3, 1), (1.5, 3, 0)]
     assert rows[-1][-1].startswith("'=1+1")
+
+
+def test_a_saved_picture_keeps_the_opacity_of_its_colours():
+    layer = Image("edges", colors=palette.ramp(palette.BLUE), legend=False)
+    drawing = Figure("f", "", Axis(), Axis(), [layer]).fill(
+        Plot({"edges": ([[0, 1]], (0, 0, 1, 1))})
+    )
+    pixels = imread(io.BytesIO(export.as_picture(drawing, "png")))
+    red = pixels[len(pixels) // 2, :, 0]
+    assert red[len(red) // 4] > 0.9 > 0.2 > red[3 * len(red) // 4]
 
 
 def test_every_layer_can_be_saved_as_a_picture():

@@ -200,7 +200,7 @@ class Bars(Layer):
 
 @dataclass(frozen=True, kw_only=True)
 class Labels(Layer):
-    """(x, y, text): words inside the plot."""
+    """(x, y, text): words inside the plot, in the colour of the page's text."""
 
     legend: bool = False
     points: int = 10
@@ -212,10 +212,10 @@ class Labels(Layer):
 
     def element(self) -> hv.Element:
         labels = hv.Labels([(1, 1, "")])
-        return labels.opts(text_color=self.color, text_font_size=f"{self.points}pt")
+        return labels.opts(text_font_size=f"{self.points}pt")
 
     def paint(self, axes: "Axes", columns: Columns) -> None:
-        style: dict[str, Any] = {"color": self.color, "size": 0.9 * self.points}
+        style: dict[str, Any] = {"size": 0.9 * self.points}
         for x, y, text in zip(columns["x"], columns["y"], columns["Label"], strict=True):
             axes.text(x, y, text, ha="center", va="center", parse_math=False, **style)
 
@@ -267,8 +267,9 @@ class Image(Layer):
             spacing = np.geomspace if scale == "log" else np.linspace
             edges.append(spacing(start, start + size, cells + 1))
         colors, scale_of_values = ListedColormap(list(self.colors)), Normalize(*self.limits)
+        opacity = self.alpha if self.alpha < 1 else None  # a number would override the colours' own
         mesh = axes.pcolormesh(
-            *edges, image, cmap=colors, norm=scale_of_values, alpha=self.alpha, rasterized=True
+            *edges, image, cmap=colors, norm=scale_of_values, alpha=opacity, rasterized=True
         )
         if self.legend and not self.names:
             axes.figure.colorbar(mesh, ax=axes, label=self.label)

@@ -55,14 +55,16 @@ function connectPlots(root, model, onPick) {
         axis_line_color: rule, major_tick_line_color: rule,
         axis_label_text_color: ink, major_label_text_color: ink,
         axis_label_text_font: font, major_label_text_font: font,
-        axis_label_text_font_size: `${13 * scale}px`, major_label_text_font_size: `${12 * scale}px`,
+        axis_label_text_font_size: `${13 * scale.text}px`,
+        major_label_text_font_size: `${12 * scale.text}px`,
       })
     }
     for (const {glyph} of plot.renderers) {
+      if ("text_color" in glyph) glyph.setv({text_color: ink, text_font: font})
       const property = "size" in glyph ? "size" : "line_width"
       if (!(property in glyph)) continue
       if (!plainSizes.has(glyph)) plainSizes.set(glyph, glyph[property].value ?? glyph[property])
-      glyph[property] = plainSizes.get(glyph) * scale
+      glyph[property] = plainSizes.get(glyph) * scale.marks
     }
   }
 

@@ -1,6 +1,6 @@
 // The page in the browser: it sends inputs to Python, and shows the frames that come back.
 
-const LECTURE_SCALE = 1.4
+const LECTURE_SCALE = {text: 1.2, marks: 1.5}
 
 function onClick(root, attribute, action) {
   root.addEventListener("click", ({target}) => {
@@ -43,7 +43,7 @@ function connectLook(root, served, onChange) {
     root.classList.toggle("lecture", look.lecture)
     for (const el of root.querySelectorAll("[data-look]")) el.ariaPressed = look[el.dataset.look]
     for (const anchor of root.querySelectorAll("a[href^='?']")) anchor.setAttribute("href", link(anchor.search))
-    onChange(look.dark, look.lecture ? LECTURE_SCALE : 1)
+    onChange(look.dark, look.lecture ? LECTURE_SCALE : {text: 1, marks: 1})
   }
 
   onClick(root, "look", (name) => {
