@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-COMMANDS = ("serve", "sketch", "merge", "cluster")
+COMMANDS = ("serve", "notebooks", "sketch", "merge", "cluster")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,0 +1,112 @@
+"""Tell a student whether her answer is right and, if it is a usual mistake, which one."""
+
+import traceback
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ampviz import validation
+from ampviz.arrays import Array
+
+Answer = Callable[..., Any]
+Exercise = Callable[[Answer], None]
+
+
+class Mistake(Exception):
+    """Its text is a hint for the student."""
+
+
+class Lesson:
+    """Exercises, numbered from 1. Each takes an answer, and raises `Mistake` if it is wrong.
+
+    >>> lesson = Lesson(lambda f: compare(call(f, 3), 9, {"Square, not double.": 6}, "Try again."))
+    >>> lesson.check(1, lambda x: 2 * x)
+    ✗ Exercise 1: Square, not double.
+    >>> lesson.passed(1)
+    False
+    """
+
+    def __init__(self, *exercises: Exercise) -> None:
+        self.exercises = exercises
+        self._passed: set[int] = set()
+
+    def check(self, number: int, answer: Answer) -> None:
+        """Print the verdict. Nothing that the answer raises stops the notebook."""
+        exercise = self.exercises[validation.integer("number", number, 1, len(self.exercises)) - 1]
+        self._passed.discard(number)
+        try:
+            with np.errstate(all="ignore"):  # a wrong recursion may well overflow
+                exercise(answer)
+        except NotImplementedError:
+            print(f"○ Exercise {number}: not attempted yet. Fill in the gap, and run this again.")
+        except Mistake as hint:
+            print(f"✗ Exercise {number}: {hint}")
+        except Exception as error:
+            print(f"✗ Exercise {number}: your code did not run to the end. {_describe(error)}")
+        else:
+            self._passed.add(number)
+            print(f"✓ Exercise {number}: correct.")
+
+    def passed(self, *numbers: int) -> bool:
+        """Whether the latest check of each of these exercises found it right."""
+        return self._passed.issuperset(numbers)
+
+
+def call(answer: Answer, *arguments: object) -> Array:
+    """What the answer returns. It gets copies, so it is free to work in place."""
+    returned = answer(*deepcopy(arguments))
+    if returned is None:
+        raise Mistake("Your function returns None. Is its `return` missing?")
+    return np.asarray(returned)
+
+
+def require_shape(given: Array, shape: Sequence[int]) -> None:
+    if given.shape != shape:
+        wanted = f"shape {shape}" if shape else "a single number"
+        raise Mistake(f"Your answer has shape {given.shape}, where {wanted} is asked for.")
+
+
+def compare(
+    given: Array,
+    right: ArrayLike,
+    mistakes: Mapping[str, ArrayLike],
+    advice: str,
+    tolerance: float = 1e-4,
+) -> None:
+    """`mistakes` maps a hint to the values that call for it. Any other error gets the `advice`."""
+
+    def matches(values: ArrayLike) -> bool:
+        slack = tolerance * np.median(np.abs(right)) / 10
+        same_shape = given.shape == np.shape(values)
+        return same_shape and np.allclose(given, values, tolerance, slack, equal_nan=True)
+
+    if matches(right):
+        return
+    for hint, values in mistakes.items():
+        if matches(values):
+            raise Mistake(hint)
+    require_shape(given, np.shape(right))
+    trouble = "Not quite." if np.isfinite(given).all() else "Your answer holds NaN or infinity."
+    raise Mistake(f"{trouble} {advice}")
+
+
+def require_sound(checker: Callable[[Any], None], part: object) -> None:
+    """Turn the complaint of one of `ampviz.checks` into a hint."""
+    try:
+        checker(part)
+    except ValueError as error:
+        raise Mistake(f"av.checks.{checker.__name__} objects. {error}") from error
+
+
+def _describe(error: Exception) -> str:
+    """The error, and the last line outside any library that it passed through."""
+    lines = [
+        traceback.extract_stack(frame, limit=1)[0].line
+        for frame, _ in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__") == "__main__"
+    ]
+    place = f"The line `{lines[-1]}`" if lines and lines[-1] else "It"
+    return f"{place} raised {type(error).__name__}: {error}"

@@ -1,0 +1,308 @@
+"""Spoil each solution as a student might, and see that the check names the mistake."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+from ampviz.lessons import building
+from ampviz.lessons.marking import Lesson, call, compare
+
+# (lesson, exercise): [(text of the solution, what the student wrote, part of the hint)]
+SLIPS = {
+    (1, 1): [
+        ("(G + G.T) / np.sqrt(2 * n)", "G / np.sqrt(n)", "not symmetric"),
+        ("np.sqrt(2 * n)", "np.sqrt(n)", "variance is 2/n"),
+        ("np.sqrt(2 * n)", "(2 * np.sqrt(n))", "variance is 0.5/n"),
+        ("(G + G.T) / np.sqrt(2 * n)", "(np.triu(G) + np.triu(G, 1).T) / n**0.5", "Only the diag"),
+    ],
+    (1, 2): [
+        (" - b * previous", "", "no Onsager term"),
+        ("- b *", "+ b *", "Check the sign"),
+        ("b * previous", "b * m * bool(iterates)", "not the current one"),
+        ("b * previous", "b * m", "h¹ is already off"),
+        (
+            "h = W @ m - b * previous\n        previous = m",
+            "h, previous = W @ m - b * previous, h",
+            "m, not h",
+        ),
+        (".mean()", ".sum()", "not a sum"),
+        (".mean()", "", "one number"),
+        ("df(h)", "df(f(h))", "at h, not at m"),
+        ("df(h)", "df(np.arctanh(previous) / 2)", "a step late"),
+        ("h), []", "h), [h]", "Leave h⁰ out"),
+        ("- b *", "- b / 2 *", "h¹ is right"),
+        ("return iterates", "return h", "shape (50,)"),
+    ],
+    (1, 3): [
+        ("np.sqrt(variances[-1])", "variances[-1]", "square root"),
+        ("return variances", "return np.sqrt(variances)", "not τ"),
+        (
+            "weights @ f(np.sqrt(variances[-1]) * g)",
+            "(weights @ f(variances[-1] ** 0.5 * g))",
+            "Square f first",
+        ),
+        ("g) ** 2", "g) ** 2 - (weights @ f(variances[-1] ** 0.5 * g)) ** 2", "not its variance"),
+        ("[variance]", "[weights @ f(variance**0.5 * g) ** 2]", "starts with"),
+    ],
+    (2, 1): [
+        ("z - np", "z + np", "other root"),
+        ("return (", "return -(", "Check the sign"),
+        (" / 2", "", "denominator"),
+    ],
+    (2, 2): [
+        ("max(lam, 1)", "lam", "Below it there is no outlier"),
+        ("1 - s**2", "(1 - s**2) ** 0.5", "its square"),
+        ("1 - s**2", "1 - s", "S is squared"),
+        ("s + 1 / s, 1 - s**2", "1 - s**2, s + 1 / s", "eigenvalue first"),
+    ],
+    (2, 3): [
+        (" + 2 * x", "", "most negative"),
+        ("x @ A @ x,", "x @ A @ x + 2,", "shifted matrix"),
+        ("np.linalg.norm(x)", "abs(x).max()", "norm 1"),
+        ("x @ A @ x, x", "x", "a pair"),
+    ],
+    (3, 1): [
+        ("lam**2", "lam", "enters squared"),
+        ("lam**2 * ", "", "left λ out"),
+        ("return lam**2", "return lam**2 - lam**2", "times the error"),
+        ("gamma + np.sqrt(gamma) * g", "(1 + np.sqrt(gamma) * g) / gamma", "slides'"),
+        ("gamma + np.sqrt(gamma) * g", "np.sqrt(gamma) + g", "not to h itself"),
+        ("np.sqrt(gamma)", "gamma", "not deviation"),
+    ],
+    (3, 2): [
+        ("lam**2 - 1", "1 - lam**-2", "misprint"),
+        ("max(lam**2 - 1, 0)", "1 - lam**-2", "Mind λ < 1"),
+        ("max(lam**2 - 1, 0)", "lam**2 - 1", "below it"),
+        (", 0)", ", 0) ** 0.5", "ratio of squares"),
+    ],
+    (3, 3): [
+        ("- lam * np", "- 0 * np", "is missing"),
+        ("- lam * np", "+ lam * np", "wrong sign"),
+        ("- lam * np", "- np", "chain rule"),
+        ("estimates = []", "estimates, previous = [], 0", "first step has an echo"),
+        ("estimates = []", "estimates, lam = [], 1", "not tanh(h)"),
+    ],
+    (3, 4): [
+        ("mu / sigma**2", "1", "not h"),
+        ("sigma**2", "sigma", "not by σ"),
+        ("gain / root**3", "1 / root**3", "chain rule"),
+        ("root**3", "root**2", "not its slope"),
+        (", gain / root**3", "", "must return two arrays"),
+    ],
+    (4, 1): [
+        ("gamma / lam**2", "gamma", "That is γ"),
+        ("= lam**2 *", "= lam *", "not by λ"),
+        ("    for _", "    gamma = 1\n    for _", "the start decides"),
+    ],
+    (4, 2): [
+        ("mmse(gammas) / 2", "mmse(gammas)", "half the mmse"),
+        ("lam**2 / 4 + ", "", "constant term"),
+        ("+ information", "+ slope", "the integral"),
+        ("gammas[1] * ", "", "spacing"),
+    ],
+    (4, 3): [
+        ("a**2 / 2", "a**2", "half the precision"),
+        (" - precision * a**2 / 2", "", "term in the precision"),
+        ("np.log(p) + ", "", "its chance under the prior"),
+        ("square - mean**2", "square", "not the second moment"),
+        (" - logs.max(axis=0)", "", "overflows"),
+        (", p=self.chances", "", "check_prior objects"),
+    ],
+    (4, 4): [
+        (".T\n", "\n", "transpose"),
+        (".mean(", ".sum(", "not their sum"),
+        (
+            "previous @ jacobians.mean(axis=0).T",
+            "np.einsum('jab,jb->ja', jacobians, previous)",
+            "not its own",
+        ),
+        ("@ jacobians.mean(axis=0).T", "* np.diag(jacobians.mean(axis=0))", "off-diagonal"),
+    ],
+    (4, 5): [
+        ("lam**2", "lam", "enters squared"),
+        ("np.exp(x)", "1", "for the others"),
+        ("exp(x)", "exp(x / 2)", "G = 0"),
+    ],
+    (5, 1): [
+        ("np.sign(h) * np.maximum(abs(h) - theta, 0)", "h * (abs(h) > theta)", "hard threshold"),
+        ("abs(h)", "h", "Negative entries"),
+        ("np.sign(h) * ", "", "sign is lost"),
+        ("np.maximum(abs(h) - theta, 0)", "(abs(h) - theta)", "stop at zero"),
+    ],
+    (5, 2): [
+        (" + np.count_nonzero(x) / n * r", "", "is missing"),
+        ("+ np.count", "- np.count", "added to the residual"),
+        ("/ n * r", "/ d * r", "not by d"),
+        ("r / alpha", "r", "divided by α"),
+        ("alpha * n", "n", "Your τ"),
+        ("(n), []", "(n), [np.zeros(d)]", "Leave the start"),
+    ],
+    (5, 3): [
+        ("2 * ((1", "((1", "either side"),
+        ("(1 - rho) * ", "", "Only a share"),
+        ("return np.min", "return rho / np.min", "Return n/d"),
+    ],
+    (6, 1): [
+        ("(margin) / np.sqrt(v)", "(margin)", "depends on v"),
+        ("return y * ", "return ", "factor y"),
+        ("np.sqrt(v)", "v", "√v, not v"),
+        ("return y", "return p + v * y", "not the score"),
+        (" / Phi(margin)", "", "not of log Z"),
+    ],
+    (6, 2): [
+        (" - v * s", "", "is missing"),
+        ("- v * s", "+ v * s", "wrong sign"),
+        ("n / d * ", "", "factor α"),
+        ("n / d", "d / n", "not d/n"),
+        ("precision * x + ", "", "only a correction"),
+        ("append(x)", "append(prior.posterior(field, precision)[0])", "a step ahead"),
+    ],
+    (6, 3): [
+        ("return 1 / ", "return ", "each unit of α"),
+        ("(variance - 1)", "variance", "less 1"),
+        ("_, variance", "variance, _", "posterior mean"),
+    ],
+    (6, 4): [
+        (
+            "abs(z) + 0.3 * rng.standard_normal(z.shape)",
+            "abs(rng.normal(z, 0.3))",
+            "magnitude first",
+        ),
+        ("+ 0.3 *", "+ 0.3**0.5 *", "deviation 0.55"),
+        ("y - abs(z)", "y - z", "z from −z"),
+        ("0.3**2", "0.3", "by the variance"),
+        ("2 * 0.3**2", "0.3**2", "factor ½"),
+        ("return -(", "return (", "Check the sign"),
+        ("-((y - abs(z)) ** 2) / (2 * 0.3**2)", "np.exp(-((y - abs(z)) ** 2) / 0.18)", "logarithm"),
+    ],
+    (7, 1): [
+        (".mean(", ".sum(", "not the sum"),
+        ("1j", "-1j", "wrong sign"),
+        ("exp(1j * ", "cos(", "imaginary part"),
+        ("1j * ", "", "multiply it by 1j"),
+        ("X @ W.T).mean(axis=0)", "X.mean(axis=0) @ W.T)", "after the exponential"),
+        ("axis=0", "axis=1", "not over the frequencies"),
+    ],
+    (7, 2): [
+        (" - fading", "", "K spikes"),
+        (" / 2", "", "half the variance"),
+        ("tau) /", "tau**2) /", "do not square"),
+        (" @ alpha", ".mean(axis=1)", "Weigh each"),
+    ],
+    (7, 3): [
+        (" - Q @ S", "", "is missing"),
+        ("- Q @ S", "+ Q @ S", "wrong sign"),
+        ("M / N * ", "", "factor M/N"),
+        ("np.eye(K) + ", "", "own precision"),
+        ("precision @ C + ", "", "only a correction"),
+    ],
+    (8, 1): [
+        ("sum(axis=2)", "sum(axis=2) ** 0.5", "Square the distances"),
+        (".sum()", ".mean()", "not a mean"),
+        ("min(axis=1)", "min(axis=0)", "over centroids"),
+        (".min(axis=1)", "", "only its nearest"),
+    ],
+    (8, 2): [
+        ("else c", "else c * np.nan", "mean of nothing"),
+        ("else c", "else 0 * c", "origin"),
+        ("range(steps)", "range(1)", "one round"),
+    ],
+    (8, 3): [
+        ("!=", "==", "read rightly"),
+        ("np.mean", "np.sum", "not a count"),
+        ("meanings[", "np.arange(len(C))[", "not its digit"),
+        (
+            "    labels =",
+            "    train, train_digits = test, test_digits\n    labels =",
+            "must not decide",
+        ),
+        (
+            "    labels =",
+            "    test, test_digits = train, train_digits\n    labels =",
+            "on the training",
+        ),
+    ],
+    (8, 4): [
+        ("2 * ", "", "only ε/2"),
+        ("np.arccos(1 - noise)", "noise", "square root"),
+        ("1 - noise", "noise", "not to the noise"),
+    ],
+}
+
+
+@cache
+def solved(number):
+    """The names that a lesson's imports and solutions define, and its exercise cells."""
+    cells = building.notebook(building.SOURCES[number - 1], solutions=True).cells
+    imports, *others = [cell.source for cell in cells if cell.cell_type == "code"]
+    names, exercises = {}, [source for source in others if "lesson.check(" in source]
+    for source in (imports, *exercises):
+        exec(source.split("lesson.check(")[0], names)
+    return names, exercises
+
+
+def verdict(number, exercise, old, new, capsys):
+    names, exercises = solved(number)
+    assert old in exercises[exercise - 1]
+    exec(exercises[exercise - 1].replace(old, new), dict(names))
+    return capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("number", "exercise", "old", "new", "hint"),
+    [
+        pytest.param(*place, *slip, id=f"{place[0]}.{place[1]} {slip[2]}")
+        for place, slips in SLIPS.items()
+        for slip in slips
+    ],
+)
+def test_a_usual_mistake_gets_its_hint(number, exercise, old, new, hint, capsys):
+    printed = verdict(number, exercise, old, new, capsys)
+    assert printed.startswith(f"✗ Exercise {exercise}:") and hint in printed
+
+
+def test_every_exercise_has_mistakes_to_try():
+    counts = {number: len(solved(number)[1]) for number in range(1, 9)}
+    assert set(SLIPS) == {(number, i + 1) for number, count in counts.items() for i in range(count)}
+
+
+@pytest.mark.parametrize(
+    ("number", "exercise", "old", "new"),
+    [
+        (1, 2, "return iterates", "return np.array(iterates, dtype=np.float32)"),
+        (
+            1,
+            3,
+            "weights @ f(np.sqrt(variances[-1]) * g) ** 2",
+            "np.mean(f(np.random.default_rng(0).normal(0, variances[-1] ** 0.5, 10**6)) ** 2)",
+        ),
+        (3, 1, "gamma) * g)", "gamma) * g) ** 2"),
+        (3, 3, "previous = m", "previous[:] = m"),
+        (4, 2, "(np.cumsum(slope) - (slope + slope[0]) / 2)", "np.cumsum(slope)"),
+        (6, 4, "0.3**2)", "0.3**2) - np.log(0.3 * np.sqrt(2 * np.pi))"),
+        (8, 4, "2 * np.arccos(1 - noise)", "np.sqrt(8 * noise)"),
+    ],
+)
+def test_another_right_answer_passes(number, exercise, old, new, capsys):
+    assert verdict(number, exercise, old, new, capsys).startswith("✓")
+
+
+@pytest.mark.parametrize(
+    ("answer", "words"),
+    [
+        (lambda x: 1 / 0, "raised ZeroDivisionError"),
+        (lambda: 9, "raised TypeError"),
+        (lambda x: "nine", "did not run"),
+        (lambda x: None, "`return` missing"),
+        (lambda x: np.nan, "NaN"),
+        (lambda x: [9, 9], "a single number"),
+        (lambda x: 8, "Square it."),
+    ],
+)
+def test_any_answer_gets_a_verdict_and_undoes_a_pass(answer, words, capsys):
+    lesson = Lesson(lambda f: compare(call(f, 3), 9, {}, "Square it."))
+    lesson.check(1, lambda x: x * x)
+    assert lesson.passed(1)
+    lesson.check(1, answer)
+    assert words in capsys.readouterr().out and not lesson.passed(1)

@@ -1,0 +1,90 @@
+"""Both versions of each lesson run in a real kernel, and `ampviz notebooks` hands them out."""
+
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from ampviz.cli import main
+from ampviz.lessons import building
+
+ROOT = Path(__file__).parents[2]
+every_lesson = pytest.mark.parametrize("source", building.SOURCES, ids=lambda path: path.stem)
+
+
+@every_lesson
+@pytest.mark.parametrize("solutions", [False, True], ids=["student", "solutions"])
+def test_it_runs_and_only_the_solutions_pass(source, solutions, tmp_path):
+    notebook = building.notebook(source, solutions)
+    NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
+    cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    streams = [output for cell in cells for output in cell.outputs if "text" in output]
+    assert [output.text for output in streams if output.name == "stderr"] == []
+
+    printed = "".join(output.text for output in streams)
+    count = source.read_text("utf-8").count("**Exercise ")
+    assert count >= 3
+    mark = "✓" if solutions else "○"
+    assert re.findall(r"(.) Exercise (\d)", printed) == [(mark, f"{i + 1}") for i in range(count)]
+    pages = [cell for cell in cells if "av.page(" in cell.source]
+    assert 1 <= len(pages) <= 3
+    for cell in pages:
+        assert any(
+            "application/vnd.holoviews_exec.v0+json" in o.get("data", ()) for o in cell.outputs
+        )
+
+
+@every_lesson
+def test_it_states_its_aims_and_asks_for_a_prediction(source):
+    text = source.read_text("utf-8")
+    assert "**You will be able to**" in text
+    assert text.count("> **Predict.**") == text.count("<details>") > 0
+
+
+@every_lesson
+def test_the_student_version_holds_no_solution(source):
+    text, notebook = source.read_text("utf-8"), building.notebook(source, solutions=False)
+    cells = "\n".join(cell.source for cell in notebook.cells)
+    assert "SOLUTION" not in cells
+    assert cells.count("raise NotImplementedError") == text.count("# BEGIN SOLUTION")
+    assert len({cell.id for cell in notebook.cells}) == len(notebook.cells)
+
+
+def test_the_notebooks_in_git_are_those_of_the_source():
+    held = {path.name: path.read_text("utf-8") for path in ROOT.glob("notebooks/*.ipynb")}
+    built = {name: content.decode() for name, content in building.files(solutions=False).items()}
+    assert len(built) == 8
+    assert held == built, "run: rm notebooks/*.ipynb && ampviz notebooks notebooks"
+
+
+def test_the_command_never_overwrites(tmp_path, capsys):
+    folder = tmp_path / "my course" / "week 1"
+    assert main(["notebooks", str(folder)]) == 0
+    first, second, *_ = sorted(folder.iterdir())
+    first.write_text("my work")
+    second.unlink()
+    capsys.readouterr()
+
+    assert main(["notebooks", str(folder)]) == 0
+    assert first.read_text() == "my work"
+    nbformat.validate(nbformat.read(second, 4))
+    report = capsys.readouterr().out
+    assert f"kept  {first}" in report and f"wrote {second}" in report
+    assert report.count("wrote") == 1
+
+
+def test_solutions_sit_beside_the_students_copies(tmp_path):
+    for options in ([], ["--solutions"]):
+        assert main(["notebooks", str(tmp_path), *options]) == 0
+    unsolved = {p.name: "NotImplementedError" in p.read_text("utf-8") for p in tmp_path.iterdir()}
+    assert len(unsolved) == 16
+    assert all(gaps != name.endswith("-solutions.ipynb") for name, gaps in unsolved.items())
+
+
+def test_a_file_in_place_of_the_folder_is_refused(tmp_path, capsys):
+    (path := tmp_path / "notes").write_text("my notes")
+    assert main(["notebooks", str(path)]) == 1
+    assert "is a file, not a folder" in capsys.readouterr().err
+    assert path.read_text() == "my notes"
