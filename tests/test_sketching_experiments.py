@@ -45,7 +45,7 @@ print(*{"sklearn", "duckdb", "cv2", "ampviz.tables", "ampviz.clustering.kernel"}
 
 def test_a_run_keeps_yielding_while_the_kernel_compiles(monkeypatch):
     compiled = threading.Event()
-    monkeypatch.setattr(contest.scan, "warm_up", partial(compiled.wait, 60))
+    monkeypatch.setattr(contest, "_load_kernel", partial(compiled.wait, 60))
     results = sketching.run(t=100_000)
     try:
         assert not any(next(results).outcomes for _ in range(5))

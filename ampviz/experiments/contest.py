@@ -1,8 +1,10 @@
 """The ways to cluster that the experiments compare, all timed by the same rules."""
 
+import subprocess
+import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -69,7 +71,7 @@ class Stopwatch:
     @contextmanager
     def running(self) -> Iterator[None]:
         clock = time.perf_counter if self._all_cores else time.thread_time
-        with nullcontext() if self._all_cores else one_core():
+        with _every_core() if self._all_cores else one_core():
             start = clock()
             yield
             self.seconds += clock() - start
@@ -82,22 +84,29 @@ def seed_from(rng: np.random.Generator) -> int:
 
 def ready() -> Steps[object]:
     """Wait for scikit-learn, so that no method is charged for loading it."""
-    return waiting.once(_openmp)
+    return waiting.once(_thread_pools)
 
 
 @contextmanager
 def one_core() -> Iterator[None]:
-    with one_thread(), _openmp().limit(limits=1):
+    with one_thread(), _thread_pools().limit(limits=1, user_api="openmp"):
         yield
 
 
+def _every_core() -> AbstractContextManager[Any]:
+    """The sketch ignores OMP_NUM_THREADS, so k-means++ must not be held to it either."""
+    from joblib import cpu_count
+
+    return _thread_pools().limit(limits=cpu_count())
+
+
 @cache
-def _openmp() -> Any:
+def _thread_pools() -> Any:
     from sklearn.cluster import KMeans
     from threadpoolctl import ThreadpoolController
 
     KMeans(1).fit([[0.0]])  # the first fit sets itself up
-    return ThreadpoolController().select(user_api="openmp")
+    return ThreadpoolController()
 
 
 @dataclass(frozen=True)
@@ -121,10 +130,16 @@ class Design:
         return Sketch.empty(drawn)
 
 
+def _load_kernel() -> None:
+    """Compile in another process, which leaves the server the GIL, then load what it cached."""
+    subprocess.run([sys.executable, "-P", "-c", f"import {scan.__name__} as s; s.warm_up()"])
+    scan.warm_up()
+
+
 def sketched(rows: Array, design: Design, all_cores: bool = False) -> Steps[TimedSketch]:
     """What `Sketch.of` does, but on one core a chunk at a time, as from a stream."""
     if len(rows) * design.size > scan.COMPILE_ABOVE:
-        yield from waiting.once(scan.warm_up)
+        yield from waiting.once(_load_kernel)
     watch = Stopwatch(all_cores)
     step = len(rows) if all_cores else min(_CHUNK_ROWS, _CHUNK_TERMS // design.size)
     with watch.running():

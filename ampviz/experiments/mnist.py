@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from ampviz.arrays import Array, streams
 from ampviz.cache import cached
 from ampviz.clustering.decode import DECODERS
 from ampviz.clustering.nearest import assign, nearest
+from ampviz.clustering.scan import COMPILE_ABOVE
+from ampviz.clustering.sketch import Sketch
 from ampviz.experiments import contest, mnist_embedding, waiting
 from ampviz.experiments.contest import KMEANS, Design
 from ampviz.experiments.mnist_embedding import DIGITS
@@ -81,8 +83,11 @@ def sketch_score(decoder: str, ratio: float, split: int, seed: int) -> Score:
     training = mnist_embedding.shipped()[0][halves(split, seed)[0]]
     size = round(ratio * DIGITS * training.shape[1])
     design = Design(DIGITS, size, _method_seed(split, seed), talks=decoder != "default")
+    empty = design.empty_sketch(training.var(axis=0, dtype=float))
+    # Parts this small go through NumPy, so the page never waits for the compiler.
+    parts = np.array_split(training, 1 + len(training) * size // COMPILE_ABOVE)
     with contest.one_core():
-        sketch = design.empty_sketch(training.var(axis=0, dtype=float)).update(training, threads=1)
+        sketch = reduce(Sketch.merge, map(empty.update, parts))
         centroids = sketch.decode(DIGITS, decoder, design.seed).centroids
         return Score(decoder, split, ratio, centroids, *judge(centroids, split, seed))
 

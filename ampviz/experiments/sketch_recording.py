@@ -46,13 +46,15 @@ def main(arguments: list[str] | None = None) -> None:
     for name, default in TALKS_SIZE.items():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"default: {default:,}")
     parser.add_argument("--directions", choices=DIRECTIONS, default="auto")
+    parser.add_argument("--note", default="", help="words to show after the machine's name")
     parser.add_argument("--output", default=SHIPPED, help="default: the package's own copy")
     settings = vars(parser.parse_args(arguments))
+    where = ", ".join(filter(None, [machine(), settings.pop("note")]))
     try:
         with replacing(settings.pop("output")) as file, tqdm(total=100, unit="%") as bar:
             for result in sketch_benchmarks.run(**settings, all_cores=True):
                 bar.update(round(100 * result.progress) - bar.n)
-            text = json.dumps(asdict(replace(result, machine=machine())))
+            text = json.dumps(asdict(replace(result, machine=where)))
             file.write(text.replace('{"method"', '\n{"method"').encode() + b"\n")  # one to a line
     except (ValueError, OSError) as error:
         parser.exit(1, f"{error}\n")

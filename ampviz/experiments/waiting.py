@@ -15,6 +15,7 @@ Result = TypeVar("Result")
 Steps = Generator[None, None, Answer]
 
 # One thread each, so that jobs nobody waits for any more cannot pile up.
+_LOADING = ThreadPoolExecutor(1, "loading")
 _BRIEF_JOBS = ThreadPoolExecutor(1, "brief-job")
 _LONG_JOBS = ThreadPoolExecutor(1, "long-job")
 
@@ -83,7 +84,7 @@ def _slot(function: Callable[..., Any], arguments: tuple[Any, ...]) -> list[Any]
 
 @cache
 def _started(job: Callable[[], Answer]) -> Future[Answer]:
-    return _BRIEF_JOBS.submit(job)
+    return _LOADING.submit(job)
 
 
 def _awaited(future: Future[Answer]) -> Steps[Answer]:

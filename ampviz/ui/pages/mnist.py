@@ -98,8 +98,8 @@ def confusion_figure(name: str) -> Figure:
     ticks: dict[float, str] = {digit: str(digit) for digit in range(DIGITS)}
     x, y = (Axis(label, (-0.5, DIGITS - 0.5), ticks=ticks) for label in ("true digit", "read as"))
     # Pale enough for the numbers to show on a light or a dark page.
-    shades = Image("per cent", colors=palette.ramp(palette.SKY), limits=(0, 100), alpha=0.45)
-    return Figure(name, "Confusion", x, y, (shades, Labels("values", points=8)))
+    shades = Image("per cent", colors=palette.ramp(palette.SKY)[:9], limits=(0, 100))
+    return Figure(name, "Confusion", x, y, (shades, Labels("values", points=9)))
 
 
 SIZE = log_axis("sketch size M/KN", (0.5, 1, 2, 5, 10))

@@ -8,6 +8,7 @@ import numpy as np
 from ampviz import palette
 from ampviz.arrays import Array
 from ampviz.clustering.decode import DECODERS
+from ampviz.clustering.scan import COMPILE_ABOVE
 from ampviz.experiments.contest import KMEANS, NAMES, RIVALS
 from ampviz.experiments.sketching import Result, Step
 from ampviz.ui.page import Frame
@@ -44,7 +45,9 @@ def draw(result: Result, replay: int) -> Frame:
 
 def _status(result: Result) -> str:
     if not result.outcomes:
-        return f"Sketching {result.count:,} rows into {result.size:,} numbers…"
+        large = result.count * result.size > COMPILE_ABOVE
+        note = " The first sketch this large waits a few seconds for Numba." * large
+        return f"Sketching {result.count:,} rows into {result.size:,} numbers…{note}"
     return f"Running {NAMES[result.methods[len(result.sse)]]}…"
 
 
@@ -192,7 +195,7 @@ FIGURES = (
         "Time on one core",
         Axis(),
         Axis("seconds"),
-        (*BARS, Bars("sketching", "#000000", alpha=0.35), Labels("values")),
+        (*BARS, Bars("sketching", palette.GREY, alpha=0.8), Labels("values")),
     ),
     Figure("memory", "Data held at once", Axis(), Axis("megabytes"), (*BARS, Labels("values"))),
 )

@@ -121,7 +121,7 @@ PAGE = Page(
     ),
     presets=(
         Preset("A grid cannot reach so high", {"sampling": "even", "eps": 0.003}),
-        Preset("Without noise, it need not", {"sampling": "even", "eps": 0.003, "noise": 1e-5}),
+        Preset("With less noise, it need not", {"sampling": "even", "eps": 0.003, "noise": 1e-4}),
         Preset("Too few samples", {"m": 15}),
         Preset("Smoother maps", {"trials": 10}),
     ),
