@@ -20,7 +20,7 @@ def cl_ompr(problem: Problem, n_clusters: int, rng: np.random.Generator) -> Work
     for _ in range(2 * n_clusters):
         places = scattered(problem, rng)
         starts = Mixture(places, np.ones(len(places)), np.zeros(len(places)))
-        atoms, _ = yield from best_atoms(misfit, starts, keep=4, steps=24)
+        atoms, _ = yield from best_atoms(misfit, starts, keep=4, steps=min(24, 4 + n_features))
         mixture = _reweigh(misfit.at(misfit.mixture + atoms[:1]))
         if len(mixture) > n_clusters:
             lightest = np.argmin(mixture.weights)
