@@ -56,10 +56,8 @@ def to_clusters(
     plain = misfit
     if len(misfit.mixture) > n_clusters:
         plain = yield from refine(misfit.at(clusters), steps=10)
-    as_good = cloud.sse(plain.mixture.centroids) <= (1 + _CLEAR_GAIN) * cloud.sse(
-        clusters.centroids
-    )
-    if as_good and (plain.explained or plain is misfit):
+    own, least = cloud.sse(plain.mixture.centroids), cloud.sse(clusters.centroids)
+    if own <= (1 + _CLEAR_GAIN) * least and (plain.explained or plain is misfit):
         return plain, plain.mixture
     return misfit, clusters
 
