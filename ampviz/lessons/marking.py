@@ -1,5 +1,6 @@
 """Tell a student whether her answer is right and, if it is a usual mistake, which one."""
 
+import textwrap
 import traceback
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
@@ -41,14 +42,15 @@ class Lesson:
             with np.errstate(all="ignore"):  # a wrong recursion may well overflow
                 exercise(answer)
         except NotImplementedError:
-            print(f"○ Exercise {number}: not attempted yet. Fill in the gap, and run this again.")
+            mark, verdict = "○", "not attempted yet. Fill in the gap, and run this again."
         except Mistake as hint:
-            print(f"✗ Exercise {number}: {hint}")
+            mark, verdict = "✗", str(hint)
         except Exception as error:
-            print(f"✗ Exercise {number}: your code did not run to the end. {_describe(error)}")
+            mark, verdict = "✗", f"your code did not run to the end. {_describe(error)}"
         else:
+            mark, verdict = "✓", "correct."
             self._passed.add(number)
-            print(f"✓ Exercise {number}: correct.")
+        print(textwrap.fill(f"{mark} Exercise {number}: {verdict}", 100, subsequent_indent="  "))
 
     def passed(self, *numbers: int) -> bool:
         """Whether the latest check of each of these exercises found it right."""

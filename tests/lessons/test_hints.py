@@ -246,7 +246,7 @@ def verdict(number, exercise, old, new, capsys):
     names, exercises = solved(number)
     assert old in exercises[exercise - 1]
     exec(exercises[exercise - 1].replace(old, new), dict(names))
-    return capsys.readouterr().out
+    return " ".join(capsys.readouterr().out.split())
 
 
 @pytest.mark.parametrize(

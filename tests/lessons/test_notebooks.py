@@ -28,6 +28,9 @@ def test_it_runs_and_only_the_solutions_pass(source, solutions, tmp_path):
     assert count >= 3
     mark = "✓" if solutions else "○"
     assert re.findall(r"(.) Exercise (\d)", printed) == [(mark, f"{i + 1}") for i in range(count)]
+    for cell in cells:
+        if "plt.show()" in cell.source:
+            assert any("image/png" in output.get("data", ()) for output in cell.outputs)
     pages = [cell for cell in cells if "av.page(" in cell.source]
     assert 1 <= len(pages) <= 3
     for cell in pages:
