@@ -30,14 +30,14 @@ def test_the_installed_command_serves_and_copies_the_lessons(installed, browser,
     where = [sys.executable, "-c", "import ampviz; print(ampviz.__file__)"]
     assert str(tmp_path) in subprocess.check_output(where, text=True, **installed)
     command = tmp_path / "site/bin/ampviz"
+    shipped = {path.name for path in tmp_path.glob("site/ampviz/data/*")}
+    assert shipped == {path.name for path in driving.ROOT.glob("ampviz/data/*")} != set()
 
     subprocess.run([command, "notebooks", "course"], check=True, **installed)
     assert len(list(tmp_path.glob("course/*.ipynb"))) == 8
 
     with driving.serving([command, "serve", "--no-browser"], **installed) as server:
         tab = driving.Tab(browser).open(server.url)
-        assert tab.page.locator("img").evaluate_all("(all) => all.every((img) => img.naturalWidth)")
-        assert "Recorded" in tab.open(f"{server.url}/apps?page=sketch-benchmarks").sentence()
-        assert "misreads" in tab.open(f"{server.url}/apps?page=mnist&splits=1").sentence()
+        assert "leaves the bulk" in tab.open(f"{server.url}/apps?page=bbp").sentence()
         tab.close()
     assert tab.faults == []
