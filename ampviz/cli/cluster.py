@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ampviz.cli import inputs
@@ -25,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ampviz import validation
     from ampviz.clustering.decode import DECODERS, MAX_CLUSTERS
+    from ampviz.clustering.lengthening import sketch_and_decode
     from ampviz.driver import Status
     from ampviz.files import replacing
     from ampviz.tables import centroids_csv
@@ -40,8 +42,9 @@ def run(args: argparse.Namespace) -> None:
     if args.labels_for and not args.labels:
         raise ValueError("--labels-for needs --labels, the file to write")
     tables = inputs.open_tables(paths, args, saved)
-    sketch = inputs.sketch_tables(tables, args, saved)
-    fit = sketch.decode(args.clusters, args.decoder, args.seed)
+    sketch_for = partial(inputs.sketch_tables, tables, args, saved)
+    may_grow = not saved and args.size is None
+    sketch, fit = sketch_and_decode(sketch_for, args.clusters, args.decoder, args.seed, may_grow)
     if fit.status == Status.DIVERGED:
         raise ValueError(f"{fit.summary()} Try another --seed or a larger --size.")
     inputs.say(f"Sketched {sketch.summary()}\n{fit.summary()}")

@@ -137,9 +137,9 @@ def chunks(tables: Sequence["Table"], doing: str) -> Iterator["Array"]:
 
 
 def sketch_tables(
-    tables: Sequence["Table"], args: argparse.Namespace, start: "Sketch | None"
+    tables: Sequence["Table"], args: argparse.Namespace, start: "Sketch | None", room: int = 0
 ) -> "Sketch":
-    """`start` with the tables' rows added or, without one, a sketch at the tables' own scale."""
+    """`start` with the tables' rows added, or else a new sketch for -k clusters, or `room`."""
     from ampviz.clustering.sketch import Sketch
 
     if start:
@@ -147,7 +147,7 @@ def sketch_tables(
     else:
         sketch = Sketch.of_chunks(
             lambda: chunks(tables, "Sketching"),
-            args.clusters,
+            room or args.clusters,
             size=args.size,
             seed=args.seed,
             threads=args.threads,

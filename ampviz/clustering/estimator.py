@@ -23,6 +23,7 @@ from ampviz.clustering.decode import DECODERS, MAX_CLUSTERS
 from ampviz.clustering.deferred import Deferred, Labelling
 from ampviz.clustering.fit import Fit
 from ampviz.clustering.frequencies import Frequencies
+from ampviz.clustering.lengthening import sketch_and_decode
 from ampviz.clustering.nearest import distances, nearest
 from ampviz.clustering.rows import as_rows, as_weights, check_finite, check_numeric_columns
 from ampviz.clustering.sketch import Sketch
@@ -32,7 +33,7 @@ _SORTED_ROWS = 256
 
 
 class UnexplainedSketchWarning(ConvergenceWarning):
-    """The fitted clusters leave more of the sketch over than sampling noise would."""
+    """The fitted clusters leave so much of the sketch over that they should not be trusted."""
 
 
 class SketchedKMeans(
@@ -40,7 +41,7 @@ class SketchedKMeans(
 ):
     """K-means in one pass: sketch the rows, then decode the centroids from the sketch by CL-AMP.
 
-    sketch_size: M; by default about 1.25·K·N.
+    sketch_size: M; by default about 1.25·K·N, and more if the data turns out to need it.
     directions: "dense", "hadamard", or "auto" for Hadamard above 16 columns.
     decoder: one of `ampviz.clustering.decode.DECODERS`.
     threads: by default all cores. The result does not depend on it.
@@ -79,18 +80,20 @@ class SketchedKMeans(
         if not distributed.is_dask(rows) and len(rows) < self.n_clusters:
             raise ValueError(f"n_clusters={self.n_clusters} is above n_samples={len(rows)}")
         distinct, repeats = _in_standard_order(rows, weights)
-        sketch = Sketch.of(
+        sketch_for = partial(
+            Sketch.of,
             distinct,
-            self.n_clusters,
             weights=repeats,
             size=self.sketch_size,
             directions=self.directions,
             seed=stream.seed,
             threads=self.threads,
         )
-        count = sketch.rows if distinct is rows else len(rows)
-        sketch = replace(sketch, rows=count)
-        decoded = Deferred(partial(_decode, sketch, self.n_clusters, self.decoder, stream.seed))
+        sketch, fit = sketch_and_decode(
+            sketch_for, self.n_clusters, self.decoder, stream.seed, self.sketch_size is None
+        )
+        sketch = replace(sketch, rows=sketch.rows if distinct is rows else len(rows))
+        decoded = Deferred(partial(_warn_if_lost, fit))
         self._labelling: Labelling | None = Labelling(rows, weights, decoded.get().centroids)
         self._stream, self._decoded = replace(stream, sketch=sketch), decoded
         return self
@@ -203,8 +206,11 @@ class SketchedKMeans(
 
 
 def _decode(sketch: Sketch, n_clusters: int, decoder: str, seed: int) -> Fit:
-    fit = sketch.decode(n_clusters, decoder, seed)
-    if not fit.explained:
+    return _warn_if_lost(sketch.decode(n_clusters, decoder, seed))
+
+
+def _warn_if_lost(fit: Fit) -> Fit:
+    if fit.lost:
         warnings.warn(fit.summary(), UnexplainedSketchWarning, stacklevel=4)
     return fit
 

@@ -5,6 +5,8 @@ import numpy as np
 from ampviz import validation
 from ampviz.arrays import Array
 
+LEAST_ROOM = 10  # clusters
+
 
 def default_sketch_size(n_clusters: int, n_features: int) -> int:
     """M = 1.25 K (N + 2), rounded up to a multiple of 128.
@@ -15,7 +17,7 @@ def default_sketch_size(n_clusters: int, n_features: int) -> int:
     >>> default_sketch_size(10, 100), default_sketch_size(3, 100), default_sketch_size(3, 2)
     (1280, 1280, 256)
     """
-    n_clusters = max(validation.integer("n_clusters", n_clusters), 10)
+    n_clusters = max(validation.integer("n_clusters", n_clusters), LEAST_ROOM)
     unknowns = n_clusters * (validation.integer("n_features", n_features) + 2)
     size = max(1.25 * unknowns, min(1280, 6 * unknowns))
     return 128 * int(np.ceil(size / 128))

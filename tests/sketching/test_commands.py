@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from ampviz import Sketch
@@ -126,3 +127,8 @@ def test_a_terminal_gets_a_progress_bar(data, run, monkeypatch):
 def test_the_program_runs_in_a_process_of_its_own(data):
     command = [sys.executable, "-m", "ampviz", "cluster", "all.csv", "-k", "3", "--seed", "0"]
     assert_good(subprocess.run(command, capture_output=True, text=True, check=True).stdout, data)
+
+
+def test_cluster_reads_the_file_again_when_its_sketch_was_too_short(run, tmp_path):
+    np.save(tmp_path / "many.npy", make_blobs(3000, n_features=100, centers=20, random_state=0)[0])
+    assert "explained by 20 Gaussians" in run(f"cluster {tmp_path / 'many.npy'} -k 4").err

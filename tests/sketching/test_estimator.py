@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -105,6 +107,13 @@ def test_labels_that_wait_are_right_or_refused_and_never_saved_with_the_rows(blo
     rows *= 2
     with pytest.raises(ValueError, match="changed since fit"):
         _ = model.labels_
+
+
+def test_data_with_more_clusters_than_asked_for_gets_a_longer_sketch():
+    rows = make_blobs(5000, n_features=100, centers=20, random_state=0)[0]
+    model = SketchedKMeans(10, random_state=0).fit(rows)
+    assert model.sketch_.frequencies.size > 1280 and not model.decoded_.lost
+    assert model.inertia_ < 1.05 * KMeans(10, n_init=1, random_state=0).fit(rows).inertia_
 
 
 def test_a_sketch_that_is_not_explained_is_said_to_be(blobs):
