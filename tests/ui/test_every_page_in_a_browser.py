@@ -32,7 +32,8 @@ def test_a_slider_moves_the_plotted_numbers_to_the_engines(visit, slug):
         for layer in drawing.layers:
             for key, column in drawing.visible(layer).items():
                 shown, expected = flat(after[f"{name}/{layer.label}"][key]), flat(column)
-                assert shown == pytest.approx(expected, rel=1e-3, abs=1e-3), (name, layer.label)
+                close = pytest.approx(expected.tolist(), rel=1e-3, abs=1e-3)
+                assert shown.tolist() == close, (name, layer.label)
     tab.page.wait_for_url(
         lambda url: dict(parse_qsl(urlsplit(url).query)).get(slider.name) == str(value)
     )

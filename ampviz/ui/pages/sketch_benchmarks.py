@@ -132,7 +132,7 @@ PAGE = Page(
             "sse",
             "SSE against M",
             SIZE,
-            log_axis("SSE ÷ the true centroids'", (1, 1.5, 2, 3, 5, 10, 20, 50, 100)),
+            log_axis("SSE ÷ true SSE", (1, 1.5, 2, 3, 5, 10, 20, 50, 100)),
             (Line("tolerance", dashed=True, width=1, legend=False), *LAYERS),
         ),
         Figure("successes", "Trials that succeed", SIZE, Axis("share of trials", (0, 1)), LAYERS),

@@ -73,7 +73,7 @@ def plane(rows: Array, names: Sequence[str]) -> tuple[Callable[[Array], Array], 
     centred, axes = rows - mean, np.random.default_rng(0).normal(size=(rows.shape[1], 2))
     for _ in range(8):  # the power method, which unlike an SVD stays quick with many columns
         axes = np.linalg.qr(centred.T @ (centred @ axes))[0]
-    return lambda points: ((points - mean) @ axes).T, ("first component", "second component")
+    return lambda points: ((points - mean) @ axes).T, ("component 1", "component 2")
 
 
 def _centroids(result: Result, paths: Paths) -> dict[str, Plot]:
@@ -156,7 +156,7 @@ DATA = (
     Points("truth", palette.TRUTH, marker="ring", size=18),
 )
 BARS = [Bars(NAMES[method], COLORS[method], alpha=0.85) for method in NAMES]
-PLANE = Axis("first component"), Axis("second component")
+PLANE = Axis("component 1"), Axis("component 2")
 
 FIGURES = (
     Figure(
@@ -173,8 +173,8 @@ FIGURES = (
     Figure(
         "fit",
         "The sketch against its fit",
-        Axis("sketch, real and imaginary parts"),
-        Axis("fitted mixture's sketch"),
+        Axis("sketch (Re and Im)"),
+        Axis("fitted sketch"),
         (
             Line("perfect fit", dashed=True, width=1),
             *(marks(method, 4, alpha=0.6) for method in reversed(DECODERS)),
