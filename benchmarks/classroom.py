@@ -91,7 +91,7 @@ async def arrivals(urls: list[str], wait_for_frame: bool = True) -> list[float]:
 
 
 async def lesson(server: driving.Server, slugs: list[str]) -> list[float]:
-    """Each student moves her page's main slider to nearby values, while one runs the heaviest job."""
+    """Each student nudges her page's main slider, while one more runs the heaviest job."""
 
     async def take_part(student: Student, slug: str, rng: random.Random) -> list[float]:
         slider = driving.main_slider(catalogue.load(slug))

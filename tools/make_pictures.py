@@ -1,4 +1,4 @@
-"""Remake the front page's thumbnails and the README's screenshot: `python -m tools.make_pictures`."""
+"""Remake the thumbnails and the README's screenshot: `python -m tools.make_pictures`."""
 
 from matplotlib.figure import Figure
 

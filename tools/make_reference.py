@@ -11,9 +11,10 @@ import ampviz
 TARGET = Path(__file__).parent.parent / "docs/api.md"
 HEADING = """# API reference
 
-Everything here is reached by `import ampviz as av`. This page is made from the docstrings, whose examples
-run in the tests. A bad argument raises a `ValueError` that names it. A `.status` compares equal to
-`"converged"`, `"diverged"` or `"max_iter"`. In a notebook, a result shows a summary and a figure.
+Everything here is reached by `import ampviz as av`. This page is made from the docstrings, whose
+examples run in the tests. A bad argument raises a `ValueError` that names it. A `.status` compares
+equal to `"converged"`, `"diverged"` or `"max_iter"`. In a notebook, a result shows a summary and a
+figure.
 """
 
 

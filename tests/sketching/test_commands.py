@@ -131,4 +131,5 @@ def test_the_program_runs_in_a_process_of_its_own(data):
 
 def test_cluster_reads_the_file_again_when_its_sketch_was_too_short(run, tmp_path):
     np.save(tmp_path / "many.npy", make_blobs(3000, n_features=100, centers=20, random_state=0)[0])
-    assert "explained by 20 Gaussians" in run(f"cluster {tmp_path / 'many.npy'} -k 4").err
+    said = run(f"cluster {tmp_path / 'many.npy'} -k 4").err
+    assert "3,840 complex numbers.\nThe sketch is explained" in said
