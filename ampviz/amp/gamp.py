@@ -12,6 +12,7 @@ from ampviz.priors import Prior
 
 LEAST_VARIANCE = 1e-12  # as a share of E[z²]; below it the output step is rounding error
 _FEWEST_ROWS = 8
+_LEAST_SHARE = 1e-4  # of a row's variance; a smaller fall may be quadrature error
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def output_step(channel: Channel, y: Array, p: Array, v: Array | float) -> tuple
     while True:
         s, curvature = channel.score(y, p, v)
         shares = abs(curvature * v)
-        enough = shares.sum() > min(_FEWEST_ROWS, len(y) / 4) * max(shares.max(), 1e-16)
+        enough = shares.sum() > min(_FEWEST_ROWS, len(y) / 4) * max(shares.max(), _LEAST_SHARE)
         if enough or not np.mean(v) < 1e-3 * np.mean(p**2):
             return s, curvature
         v = np.maximum(4 * v, np.mean(p**2) * (_FEWEST_ROWS / len(y)) ** 2)

@@ -99,7 +99,7 @@ def minimax_threshold(alpha: ArrayLike) -> Array:
         k = (low + high) / 2
         too_low = 2 * normal_density(k) / (k + 2 * normal_density(k) * _spare(k)) > ratios
         low, high = np.where(too_low, k, low), np.where(too_low, high, k)
-    return low
+    return low[()]
 
 
 def donoho_tanner(alpha: ArrayLike) -> Array:

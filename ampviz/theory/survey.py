@@ -5,7 +5,7 @@ quadrature error and no sampling noise.
 """
 
 import numpy as np
-from scipy import special
+from scipy import ndimage, special
 
 from ampviz.arrays import Array
 from ampviz.channels import Channel
@@ -93,6 +93,8 @@ class Survey:
         z = self._scale * np.linspace(-5, 5, 1000)
         change = self._change(z)
         peaks = (change[1:-1] > change[:-2]) & (change[1:-1] >= change[2:]) & (change[1:-1] > 0.02)
+        # Many smooth atoms, as of a count, also ripple. A step stands out from its surroundings.
+        peaks &= (change > 2 * ndimage.minimum_filter1d(change, 21))[1:-1]
         steps = [0.0]
         for index in np.flatnonzero(peaks) + 1:
             low, high = z[index], z[index + 1]

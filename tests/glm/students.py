@@ -57,6 +57,25 @@ class WaitingTime(Channel):
         return -z - y * np.exp(-z)
 
 
+class Flipped(Channel):
+    """One sign in twenty is wrong."""
+
+    def sample(self, z, rng):
+        return np.where(z > 0, 1.0, -1.0) * rng.choice([1, -1], z.shape, p=[0.95, 0.05])
+
+    def log_likelihood(self, y, z):
+        return np.log(np.where(y * z > 0, 0.95, 0.05))
+
+
+class Photons(Channel):
+    def sample(self, z, rng):
+        return rng.poisson(3 * z**2 + 0.2)
+
+    def log_likelihood(self, y, z):
+        rate = 3 * z**2 + 0.2
+        return y * np.log(rate) - rate - special.gammaln(y + 1)
+
+
 class Die(Prior):
     """0, 1 or 3: neither mean 0 nor second moment 1."""
 

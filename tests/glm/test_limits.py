@@ -156,3 +156,15 @@ def test_a_likelihood_that_is_not_the_samplers_is_refused():
 def test_bad_alpha_is_named(alpha):
     with pytest.raises(ValueError, match="alpha"):
         av.glm_limits(priors.gaussian(), channels.sign(), alpha)
+
+
+def test_a_students_count_channel_has_the_weak_threshold_of_its_formula():
+    # For an even channel it is 1/E[(E[z² | y] − 1)²], summed here on a grid.
+    channel = students.Photons()
+    z, y = np.linspace(-7, 7, 2801), np.arange(300.0)[:, None]
+    joint = np.exp(channel.log_likelihood(y, z) - z**2 / 2)
+    joint /= joint.sum()
+    expected = 1 / np.sum((joint @ (z**2 - 1)) ** 2 / joint.sum(axis=1))
+    found = av.glm_thresholds(priors.gaussian(), channel)
+    assert found.weak == pytest.approx(expected, rel=2e-3)
+    assert f"weak {found.weak:.5g}" in repr(found) and "<img" in found._repr_html_()

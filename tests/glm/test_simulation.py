@@ -185,3 +185,9 @@ def test_noisy_squares_settle_at_their_limit_instead_of_swinging(prior):
     run = av.simulate_glm(prior, channels.squared(0.04), 3.0, d=1000, iterations=50)
     assert run.status == "converged"
     assert run.empirical.mse[20:] == pytest.approx(run.predicted.mse[20:], rel=0.3)
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_an_exact_recovery_through_a_students_channel_is_kept(seed):
+    run = av.simulate_glm(priors.rademacher(), students.Flipped(), 3.0, 1000, 20, seed)
+    assert run.empirical.mse[-8:].max() < 0.01
