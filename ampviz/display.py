@@ -4,7 +4,9 @@ import base64
 import html
 import io
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
+
+from ampviz import palette
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,3 +40,23 @@ class Displayed(ABC):
         source = f"data:image/png;base64,{base64.b64encode(picture.getvalue()).decode()}"
         summary = html.escape(self.summary())
         return f'<p>{summary}</p><img width="500" alt="{summary}" src="{source}">'
+
+
+class Thresholds(Displayed):
+    """A dataclass of thresholds of one parameter. One that does not exist is None."""
+
+    parameter: ClassVar[str]
+
+    def summary(self) -> str:
+        listed = ", ".join(f"{name} {value:.5g}" for name, value in self._existing().items())
+        return f"Thresholds in {self.parameter}: {listed}."
+
+    def plot(self, axes: "Axes") -> None:
+        found = self._existing()
+        axes.bar_label(
+            axes.barh(list(found), list(found.values()), color=palette.GREY), fmt=" %.4g"
+        )
+        axes.set(xlabel=self.parameter)
+
+    def _existing(self) -> dict[str, float]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, float)}

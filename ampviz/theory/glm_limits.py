@@ -19,7 +19,7 @@ from scipy.optimize import isotonic_regression
 from ampviz import channels, palette, priors, validation
 from ampviz.arrays import Array
 from ampviz.channels import Channel
-from ampviz.display import Displayed
+from ampviz.display import Displayed, Thresholds
 from ampviz.priors import Prior
 from ampviz.theory.outputs import EXACT, Outputs
 
@@ -29,14 +29,16 @@ if TYPE_CHECKING:
 _NARROWEST_PHASE = 1e-4  # relative to α; anything narrower could be quadrature error
 
 
-@dataclass(frozen=True)
-class GlmThresholds:
+@dataclass(frozen=True, repr=False)
+class GlmThresholds(Thresholds):
     """Values of α = n/d. The last two are None if the error falls smoothly and never reaches zero.
 
     `weak`: below it GAMP learns nothing. It is 0 unless the model has a sign symmetry.
     `bayes`: the best estimator's error jumps down, or reaches zero.
     `amp`: GAMP's error does. Between `bayes` and `amp` lies the hard phase.
     """
+
+    parameter = "α"
 
     weak: float
     bayes: float | None

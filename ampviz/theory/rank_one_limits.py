@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ampviz import palette, priors, validation
 from ampviz.arrays import Array
-from ampviz.display import Displayed
+from ampviz.display import Displayed, Thresholds
 from ampviz.priors import Prior
 from ampviz.theory.potential import Curve, curve
 from ampviz.theory.spectrum import spectral_overlap
@@ -81,8 +81,8 @@ def _stable_points(table: Curve, lams: Array) -> tuple[Array, Array]:
     return np.array(q), np.array(depth)
 
 
-@dataclass(frozen=True)
-class RankOneThresholds:
+@dataclass(frozen=True, repr=False)
+class RankOneThresholds(Thresholds):
     """Values of λ. Between `bayes` and `amp` lies the hard phase.
 
     spinodal: a good fixed point appears. bayes: it becomes the best, so recovery is possible.
@@ -91,6 +91,8 @@ class RankOneThresholds:
     If the overlap has no jump, the first three equal `spectral` for a prior of mean zero. For any
     other prior they are None: AMP is then optimal at every λ, and improves smoothly.
     """
+
+    parameter = "λ"
 
     spinodal: float | None
     bayes: float | None
