@@ -63,6 +63,14 @@ def cached(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
     return remembered
 
 
+def peek(function: Callable[..., Value], *args: Hashable) -> Value | None:
+    """What `cached(function)(*args)` would return, if it is known already."""
+    try:
+        return _store.get((function, args, ()))
+    except KeyError:
+        return None
+
+
 def clear() -> None:
     with _store.lock:
         _store.entries.clear()

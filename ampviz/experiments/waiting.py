@@ -5,9 +5,10 @@ A generator of type `Steps` yields None to say "still working", and returns its 
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from functools import cache, lru_cache, partial
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import TypeVar
 
+from ampviz.cache import cached, peek
 from ampviz.experiments.pacing import Pace
 
 Answer = TypeVar("Answer")
@@ -59,27 +60,13 @@ def filling_in(jobs: Sequence[partial[Answer]]) -> Iterator[list[Answer | None]]
 
     Answers are remembered, so the first list already holds all that any visitor has worked out.
     """
-    slots = [_slot(job.func, job.args) for job in jobs]
-
-    def known() -> list[Answer | None]:
-        return [slot[0] if slot else None for slot in slots]
-
-    yield known()
-    for job, slot in zip(jobs, slots, strict=True):
-        if not slot:
-            yield from meanwhile(known(), brief(partial(_fill, slot, job)))
-            yield known()
-    yield known()  # another visitor may have filled the last slots
-
-
-def _fill(slot: list[Answer], job: Callable[[], Answer]) -> None:
-    if not slot:  # a whole class may have queued the same job
-        slot.append(job())
-
-
-@lru_cache(maxsize=4096)  # answers are a few kilobytes at most
-def _slot(function: Callable[..., Any], arguments: tuple[Any, ...]) -> list[Any]:
-    return []
+    answers = [peek(job.func, *job.args) for job in jobs]
+    yield list(answers)
+    for index, job in enumerate(jobs):
+        if answers[index] is None:
+            remembering = partial(cached(job.func), *job.args)
+            answers[index] = yield from meanwhile(list(answers), brief(remembering))
+            yield list(answers)
 
 
 @cache
