@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,10 @@ def headline() -> Iterator[Row]:
     note = f"medians of 3 seeds; SSE × {error / peer_error:.4f} KMeans', × {error / truth:.4f} true"
     case = "fit, T = 10⁷, N = 100, K = 10, float32"
     yield Row(case, seconds, "KMeans(n_init=1)", peer_seconds, target=6, note=note)
+    # KMeans copies its rows, and a virtual machine can be slow to supply fresh memory.
+    at_its_best = 10 * min(best_time(partial(k_means, rows[: 10**6], 10, s), 2) for s in range(3))
+    peer = "10 × its quickest of six fits on 10⁶ rows"
+    yield Row("the same", seconds, peer, at_its_best, target=6)
     with_labels = best_time(lambda: SketchedKMeans(10, random_state=0).fit_predict(rows), 1)
     yield Row("the same, and read labels_", with_labels, "KMeans(n_init=1)", peer_seconds)
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -28,6 +29,9 @@ def measure() -> Iterator[Row]:
         command = [sys.executable, "-c", f"from ampviz import {name}"]
         seconds = best_time(partial(subprocess.run, command, check=True))
         yield Row(f"`python -c 'from ampviz import {name}'`", seconds)
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "ampviz", "notebooks", folder]
+        yield Row("`ampviz notebooks`", best_time(partial(subprocess.check_output, command), 1))
     one_plot = [*driving.PANEL_SERVE, driving.ROOT / "benchmarks/peers/one_plot.py"]
     with driving.chromium() as browser:
         peer = min(first_plot(browser, one_plot, "/one_plot") for _ in range(3))

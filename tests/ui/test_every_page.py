@@ -147,6 +147,25 @@ def test_copy_as_python_gives_the_plotted_numbers(slug):
     )
 
 
+@pytest.mark.skipif(not PATIENCE, reason="a whole run for each control; set AMPVIZ_PATIENCE")
+def test_every_visible_control_changes_the_result(slug):
+    page, before = catalogue.load(slug), at_defaults(slug)
+    for control in page.controls:
+        options = choices(control)
+        if control.applies(page.defaults) and len(options) > 1:
+            place = options.index(control.default)
+            value = options[place // 2 if place else 1]
+            try:
+                after = Scene.finished(page, **{control.name: value})
+            except ValueError as error:
+                assert is_a_plain_refusal(error)
+                continue
+            same = (
+                numbers(after) == numbers(before) and after.frame.sentence == before.frame.sentence
+            )
+            assert not same, control.name
+
+
 def test_downloads(slug):
     scene = at_defaults(slug)
     rows = list(csv.DictReader(io.StringIO(scene.file("data.csv").decode("utf-8-sig"))))
