@@ -31,10 +31,10 @@ STOPWATCH = """(count) => {
 }"""
 
 
-def time_moves(tab: driving.Tab, handle: str, key: str, sources: int) -> tuple[float, float]:
+def time_moves(tab: driving.Tab, handle: str, keys: list[str], sources: int) -> tuple[float, float]:
     """Median seconds to the first repaint and to the finished result, each on a new value."""
     times = []
-    for _ in range(MOVES):
+    for key in keys:
         tab.page.wait_for_timeout(400)
         tab.page.evaluate(STOPWATCH, sources)
         tab.page.locator(handle).press(key)
@@ -50,14 +50,14 @@ def measure(slugs: tuple[str, ...] = tuple(catalogue.ENTRIES)) -> Iterator[Row]:
         with driving.serving([*driving.PANEL_SERVE, peer_app]) as server:
             tab.page.goto(server.url)
             tab.page.wait_for_selector("canvas")
-            peer, _ = time_moves(tab, "[role=slider]", "ArrowRight", sources=16)
+            peer, _ = time_moves(tab, "[role=slider]", ["ArrowRight"] * MOVES, sources=16)
         with driving.serving(driving.AMPVIZ_SERVE) as server:
             for slug in slugs:
                 slider = driving.main_slider(catalogue.load(slug))
                 room = len(slider.stops) - 1 - slider.stops.index(slider.default)
                 tab.open(f"{server.url}/apps?page={slug}")
-                key = "ArrowRight" if room >= MOVES else "ArrowLeft"
-                first, finished = time_moves(tab, f"input[name={slider.name}]", key, sources=1)
+                keys = ["ArrowRight"] * min(room, MOVES)
+                first, finished = time_moves(tab, f"input[name={slider.name}]", keys, sources=1)
                 note = f"finished in {finished * 1000:.0f} ms"
                 yield Row(
                     f"`{slug}`, {slider.name}", first, "four `DynamicMap`s", peer, 2, note=note
