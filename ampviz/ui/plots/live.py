@@ -46,7 +46,8 @@ def empty_plot(figure: Figure) -> str:
 
 
 def render(figure: Figure) -> Plot:
-    hv.Store.set_current_backend("bokeh")
+    if hv.Store.current_backend != "bokeh":  # choosing it again would take 20 ms
+        hv.Store.set_current_backend("bokeh")
     overlay = hv.Overlay([layer.element().opts(default_tools=[]) for layer in figure.layers])
     overlay.opts(logx=figure.x.log, logy=figure.y.log, show_legend=False, xlim=(1, 2), ylim=(1, 2))
     plot = hv.renderer("bokeh").get_plot(overlay).state
