@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import panel as pn
-from panel.io.resources import parse_template
+from panel.io.resources import LOCAL_DIST, parse_template
 
 from ampviz.ui import catalogue, sharing
 from ampviz.ui.surface import WEB, Surface, render
@@ -39,6 +39,8 @@ def dashboard() -> pn.Template:
     query = {
         key: texts[-1].decode(errors="replace") for key, texts in pn.state.session_args.items()
     }
+    # Panel sets this when it sends the HTML. If another process did that, it would use its CDN.
+    document.template_variables["dist_url"] = LOCAL_DIST
     with _building:
         document.title, surface = _title_and_surface(query, _Websocket(document.session_context))
     template = pn.Template(_DOCUMENT)

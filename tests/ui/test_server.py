@@ -8,6 +8,7 @@ from urllib.request import urlopen
 
 import psutil
 import pytest
+from bokeh.util.token import generate_jwt_token, generate_session_id, get_token_payload
 from tornado.httpclient import HTTPClientError, HTTPRequest
 from tornado.websocket import websocket_connect
 
@@ -28,19 +29,37 @@ def test_it_listens_on_loopback_only(served):
     assert {s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
 
-def test_only_its_own_origin_may_open_a_websocket(served):
-    async def connect(origin):
-        token = re.search(r'"token":"([^"]+)"', urlopen(f"{served.url}/apps").read().decode())[1]
-        request = HTTPRequest(f"ws://localhost:{served.port}/apps/ws", headers={"Origin": origin})
+def pull_document(server, origin):
+    """Ask for a page over a websocket alone, as when another process has sent its HTML."""
+
+    async def pull():
+        html = urlopen(f"{server.url}/apps?page=bbp").read().decode()
+        payload = get_token_payload(re.search(r'"token":"([^"]+)"', html)[1])
+        del payload["session_expiry"]
+        token = generate_jwt_token(generate_session_id(), extra_payload=payload)
+        request = HTTPRequest(f"ws://localhost:{server.port}/apps/ws", headers={"Origin": origin})
         socket = await websocket_connect(request, subprotocols=["bokeh", token])
-        greeting = await socket.read_message()
+        assert "ACK" in await socket.read_message()
+        for part in ('{"msgid": "1", "msgtype": "PULL-DOC-REQ"}', "{}", "{}"):
+            await socket.write_message(part)
+        while '"roots"' not in (reply := await socket.read_message()):
+            pass
         socket.close()
-        return greeting
+        return reply
 
     with ThreadPoolExecutor() as thread:  # Playwright keeps an event loop in this one
-        assert "ACK" in thread.submit(asyncio.run, connect(served.url)).result()
-        with pytest.raises(HTTPClientError, match="403"):
-            thread.submit(asyncio.run, connect(f"http://localhost:{served.port + 1}")).result()
+        return thread.submit(asyncio.run, pull()).result()
+
+
+def test_only_its_own_origin_may_open_a_websocket(served):
+    assert "semicircle" in pull_document(served, served.url)
+    with pytest.raises(HTTPClientError, match="403"):
+        pull_document(served, f"http://localhost:{served.port + 1}")
+
+
+def test_a_page_from_another_process_needs_no_network(served):
+    addresses = re.findall(r'"url": ?"([^"]+)"', pull_document(served, served.url))
+    assert all(address.startswith("static/") for address in addresses) and addresses
 
 
 def test_serving_a_network_needs_a_host_name(capsys):
@@ -65,3 +84,12 @@ def test_the_heaviest_job_blocks_nobody_and_stops_when_its_visitor_leaves(browse
         if server.cpu_seconds() - before < 0.03:
             return
     pytest.fail("the server is still computing")
+
+
+def test_a_page_says_so_when_its_server_has_gone(browser):
+    tab = driving.Tab(browser)
+    with driving.serving(driving.AMPVIZ_SERVE) as server:
+        tab.open(f"{server.url}/apps?page=bbp")
+    tab.page.wait_for_selector("[data-phase=failed]")
+    assert "connection to the server was lost" in tab.sentence()
+    tab.close()
