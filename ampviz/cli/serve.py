@@ -6,6 +6,7 @@ It listens on this computer only. To serve a class, give --address 0.0.0.0, and 
 
 import argparse
 import os
+import sys
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--processes",
         type=int,
-        default=min(os.cpu_count() or 1, 4) if hasattr(os, "fork") else 1,
+        default=min(os.cpu_count() or 1, 4) if sys.platform == "linux" else 1,  # they are forked
         help="server processes (default: %(default)s)",
     )
     parser.add_argument("--prefix", default="", help="a path to serve under, behind a proxy")

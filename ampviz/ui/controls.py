@@ -71,7 +71,7 @@ class Slider(Control):
 
 @dataclass(frozen=True)
 class Seed(Slider):
-    """A whole number typed in, with a button for the next one."""
+    """A whole number that is typed in."""
 
     name: str = "seed"
     label: str = "Seed"

@@ -3,6 +3,8 @@
 import gc
 import os
 import sys
+import threading
+import webbrowser
 from collections.abc import Sequence
 
 import tornado.netutil
@@ -19,7 +21,7 @@ def serve(
     everywhere = address in ("0.0.0.0", "::", "")
     if everywhere and not hosts:
         raise ValueError("say with --host which name or address visitors will type")
-    names = [*hosts, "localhost", "127.0.0.1", *([] if everywhere else [address])]
+    names = [*hosts, *([] if everywhere else [address]), "localhost", "127.0.0.1"]
     origins = [name if ":" in name else f"{name}:{port}" for name in names]
     # The event loop asks for the GIL many times in each message, and would wait 5 ms each time.
     sys.setswitchinterval(0.0005)
@@ -45,7 +47,8 @@ def serve(
     server.start()
     PeriodicCallback(follow_parent, 500).start()
     if not task_id():
-        print(f"ampviz is at http://{origins[0]}{server.prefix}/apps (Ctrl-C stops it)", flush=True)
+        url = f"http://{origins[0]}{server.prefix}/apps"
+        print(f"ampviz is at {url} (Ctrl-C stops it)", flush=True)
         if browser:
-            server.io_loop.add_callback(server.show, "/apps")
+            threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     server.io_loop.start()

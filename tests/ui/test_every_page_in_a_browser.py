@@ -10,7 +10,7 @@ from tests import driving
 
 
 def flat(column):
-    return np.hstack([np.ravel(part) for part in column])
+    return np.hstack([np.ravel(part) for part in column]).tolist()
 
 
 @pytest.mark.parametrize("slug", catalogue.ENTRIES)
@@ -32,8 +32,9 @@ def test_a_slider_moves_the_plotted_numbers_to_the_engines(visit, slug):
         for layer in drawing.layers:
             for key, column in drawing.visible(layer).items():
                 shown, expected = flat(after[f"{name}/{layer.label}"][key]), flat(column)
-                close = pytest.approx(expected.tolist(), rel=1e-3, abs=1e-3)
-                assert shown.tolist() == close, (name, layer.label)
+                if key != "Label":
+                    expected = pytest.approx(expected, rel=1e-3, abs=1e-3)
+                assert shown == expected, (name, layer.label)
     tab.page.wait_for_url(
         lambda url: dict(parse_qsl(urlsplit(url).query)).get(slider.name) == str(value)
     )

@@ -56,7 +56,7 @@ function connectLook(root, served, onChange) {
   return link
 }
 
-function connectPage(root, model) {
+function connectPage(root, model, view) {
   const find = (selector) => root.querySelector(selector)
   let turn = model.status.turn
   root.dataset.phase = "running"
@@ -95,6 +95,11 @@ function connectPage(root, model) {
     if (model.served) linkTimer = setTimeout(() => history.replaceState(null, "", link(model.status.link)), 150)
   }
 
+  view.model.document.on_event("connection_lost", () => {
+    root.dataset.phase = "failed"
+    find(".controls").inert = true
+    find(".message").textContent = "The connection to the server was lost. Reload the page to go on from here."
+  })
   onClick(root, "stop", () => model.send_msg({stop: true}))
   onClick(root, "download", (name) => model.send_msg({download: name}))
   model.on("msg:custom", ({name, base64}) => {
@@ -117,10 +122,10 @@ function connectPage(root, model) {
   model.on("after_render", () => [showScene, showStatus].forEach((show) => later(show)()))
 }
 
-export function render({model}) {
+export function render({model, view}) {
   const root = Object.assign(element("div", ""), {innerHTML: model.markup})
   root.className = model.served ? "ampviz served" : "ampviz"
-  if (root.querySelector(".page")) connectPage(root, model)
+  if (root.querySelector(".page")) connectPage(root, model, view)
   else connectLook(root, model.served, () => {})
   return root
 }
