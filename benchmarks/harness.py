@@ -24,7 +24,7 @@ class Row:
 
     @property
     def missed(self) -> bool:
-        return self.target is not None and self.speedup is not None and self.speedup < self.target
+        return bool(self.target and self.speedup and self.speedup < self.target)
 
 
 def best_time(job: Callable[[], object], repeats: int = 3) -> float:

@@ -1,6 +1,7 @@
 """`SketchedKMeans` against its rivals over T, N, K and precision, losses included.
 
-The data is the talk's mixture, and every method has its default settings. Times and ratios are
+The data is the talk's mixture, and every method but MiniBatchKMeans has its default
+settings. Times and ratios are
 medians over three seeds, or from one seed above 10⁸ numbers. SSE is taken on the first 10⁶ rows,
 and "SSE ×" is ours over the peer's, so below 1 is better. Needs 13 GB of memory.
 """
@@ -45,8 +46,12 @@ def k_means(rows: Array, k: int, seed: int) -> Array:
 
 
 def mini_batch(rows: Array, k: int, seed: int) -> Array:
+    """On 100 random batches. Its own `fit` slows with T, and takes minutes at T = 10⁷."""
     model = MiniBatchKMeans(k, random_state=seed, compute_labels=False)
-    return model.fit(rows).cluster_centers_
+    rng = np.random.default_rng(seed)
+    for _ in range(100):
+        model.partial_fit(rows[rng.integers(len(rows), size=3 * model.batch_size)])
+    return model.cluster_centers_
 
 
 def faiss_k_means(rows: Array, k: int, seed: int) -> Array:
