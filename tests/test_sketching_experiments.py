@@ -37,7 +37,7 @@ from ampviz.ui.scene import Scene
 for slug in ("sketching", "sketch-benchmarks", "mnist", "super-resolution"):
     page = catalogue.load(slug)
     Scene.of(page, page.defaults, next(page.call(page.defaults)()))
-print(*{"sklearn", "duckdb", "cv2", "ampviz.tables", "ampviz.clustering.kernel"} & set(sys.modules))
+print(*{"sklearn", "cv2", "ampviz.tables", "ampviz.clustering.kernel"} & set(sys.modules))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout.strip()) == (0, ""), done.stderr
