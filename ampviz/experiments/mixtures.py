@@ -8,6 +8,7 @@ import numpy as np
 from ampviz import validation
 from ampviz.arrays import Array, streams
 from ampviz.clustering.moments import Moments
+from ampviz.clustering.nearest import assign
 from ampviz.clustering.radii import talk_radii
 
 _CHUNK_ENTRIES = 1_000_000
@@ -111,12 +112,4 @@ def sse(rows: Array, centroids: Array) -> float:
     >>> sse(np.array([[0.0], [1.0], [5.0]]), np.array([[0.0], [3.0]]))
     5.0
     """
-    # About the origin, data far from it would lose its digits to cancellation.
-    origin = centroids.mean(axis=0)
-    centroids, total = centroids - origin, 0.0
-    step = max(1, _CHUNK_ENTRIES // max(centroids.shape))
-    for start in range(0, len(rows), step):
-        block = rows[start : start + step] - origin
-        nearest = np.argmin(np.square(centroids).sum(axis=1) - 2 * block @ centroids.T, axis=1)
-        total += float(np.square(block - centroids[nearest]).sum())
-    return total
+    return assign(rows, centroids)[1]
